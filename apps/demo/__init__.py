@@ -1,0 +1,1 @@
+"""An invented town whose sensors send through the real API."""

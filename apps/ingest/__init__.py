@@ -1,0 +1,1 @@
+"""Frames in: from HTTP and from files, into blocks."""

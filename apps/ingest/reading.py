@@ -1,0 +1,88 @@
+"""Stored blocks back to frames."""
+
+import logging
+import struct
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import zstandard
+from django.db import connection
+
+from apps.ingest import codec
+from ml.acoustics.frames import MAX_PERIOD_S, US, Frames, join
+
+MAX_BLOCK_US = MAX_PERIOD_S * US  # no block is longer, which bounds the search of the index
+
+logger = logging.getLogger(__name__)
+
+
+class Span(NamedTuple):
+    sensor_id: int
+    start_us: int
+    end_us: int
+
+    @classmethod
+    def of_seconds(cls, sensor_id: int, start_s: int, end_s: int, margin_s: int = 1) -> "Span":
+        """A frame may count in a second that it only neighbours, hence the margin."""
+        return cls(sensor_id, (start_s - margin_s) * US, (end_s + margin_s) * US)
+
+
+TOUCHING = f"""block.sensor_id = span.sensor_id AND block.start_us < span.end_us
+    AND block.end_us > span.start_us AND block.end_us < span.end_us + {MAX_BLOCK_US}"""
+
+
+def sent_frames(spans: Sequence[Span]) -> list[list[Frames]]:
+    """For each span, the frames that touch it, as they were sent."""
+    found: list[list[Frames]] = [[] for _ in spans]
+    with connection.cursor() as cursor:
+        # OFFSET 0 keeps the planner on the index, whatever it believes of a young table.
+        cursor.execute(
+            f"""SELECT span.number, found.* FROM unnest(%s::int[], %s::int8[], %s::int8[])
+                WITH ORDINALITY AS span (sensor_id, start_us, end_us, number),
+                LATERAL (SELECT id, start_us, data FROM ingest_block block WHERE {TOUCHING} OFFSET 0) found""",
+            [[span[field] for span in spans] for field in range(3)],
+        )
+        for number, block_id, start_us, data in cursor.fetchall():
+            try:
+                found[number - 1].append(codec.decode(data, start_us))
+            except (ValueError, struct.error, zstandard.ZstdError) as error:
+                logger.error("Block %s is damaged, and counts as a gap: %s", block_id, error)
+    runs = [
+        [run.between(span.start_us, span.end_us) for run in join(blocks)]
+        for span, blocks in zip(spans, found, strict=True)
+    ]
+    return [list(filter(len, own)) for own in runs]
+
+
+def measured_frames(spans: Sequence[Span]) -> list[list[Frames]]:
+    """The same, calibrated and without placeholders."""
+    calibrations = defaultdict(list)
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT sensor_id, extract(epoch FROM since)::int8, calibration_db::float8 FROM sensors_placement
+               WHERE sensor_id = ANY(%s) ORDER BY since""",
+            [[span.sensor_id for span in spans]],
+        )
+        for sensor_id, since_s, calibration_db in cursor.fetchall():
+            calibrations[sensor_id].append((since_s * US, calibration_db))
+    return [
+        [_calibrate(run, calibrations[span.sensor_id]) for run in map(Frames.measured, runs) if len(run)]
+        for span, runs in zip(spans, sent_frames(spans), strict=True)
+    ]
+
+
+def newest_end_s(sensor_id: int) -> int | None:
+    """The end of the sensor's last second of frames."""
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT max(end_us) FROM ingest_block WHERE sensor_id = %s", [sensor_id])
+        (end_us,) = cursor.fetchone()
+    return None if end_us is None else (end_us + US // 2) // US
+
+
+def _calibrate(run: Frames, calibrations: list[tuple[int, float]]) -> Frames:
+    if not any(gain_db for _, gain_db in calibrations):
+        return run
+    since_us, gains_db = map(np.array, zip(*calibrations, strict=True))
+    return run.amplified(gains_db[since_us[1:].searchsorted(run.start_us + run.duration_us // 2, "right")])

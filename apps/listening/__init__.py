@@ -1,0 +1,1 @@
+"""Synthesized scenes: made by a worker, cached, and served."""

@@ -1,0 +1,70 @@
+"""Synthesized scenes in Redis: shared by all listeners, bounded in size, and made once."""
+
+import hashlib
+import time
+from dataclasses import dataclass
+
+import orjson
+from django.db.models import Count, Max
+
+from apps.ingest.reading import MAX_BLOCK_US, Span
+from apps.sensors.limits import shared_redis
+from apps.sensors.models import Sensor
+from ml.presence.model import current_model
+from ml.synthesis.scene import MARGIN_S
+
+MAX_BYTES = 128 * 2**20
+LIFETIME_S = 3600
+_INDEX = "tierce:previews"  # "key size", scored by last use
+
+
+@dataclass(frozen=True)
+class Order:
+    sensor_id: int
+    start_s: int
+    end_s: int
+    stems: tuple[str, ...]
+
+    @property
+    def span(self) -> Span:
+        return Span.of_seconds(self.sensor_id, self.start_s, self.end_s, MARGIN_S)
+
+    def key(self, sensor: Sensor) -> str:
+        """Changes with anything that changes the sound: late frames, a calibration or the model."""
+        _, start_us, end_us = self.span
+        blocks = sensor.blocks.filter(end_us__range=(start_us, end_us + MAX_BLOCK_US), start_us__lt=end_us)
+        inputs = (
+            self,
+            blocks.aggregate(Count("pk"), Max("pk")),
+            list(sensor.placements.values_list("since", "calibration_db")),
+        )
+        return hashlib.sha256(repr((*inputs, sensor.slug, current_model().number)).encode()).hexdigest()[:32]
+
+
+@dataclass(frozen=True)
+class Preview:
+    wav: bytes = b""
+    full_scale_db: float = 0
+    gaps: tuple[tuple[int, int], ...] = ()  # in seconds from its start
+    problem: str = ""  # why there is no sound
+
+
+def fetch(key: str) -> Preview | None:
+    if (stored := shared_redis().getex(f"{_INDEX}:{key}", ex=LIFETIME_S)) is None:
+        return None
+    assert isinstance(stored, bytes)
+    shared_redis().zadd(_INDEX, {f"{key} {len(stored)}": time.time()})
+    facts, _, wav = stored.partition(b"\n")
+    return Preview(wav, *orjson.loads(facts))
+
+
+def keep(key: str, preview: Preview) -> None:
+    stored = orjson.dumps([preview.full_scale_db, preview.gaps, preview.problem]) + b"\n" + preview.wav
+    steps = shared_redis().pipeline()
+    steps.set(f"{_INDEX}:{key}", stored, ex=LIFETIME_S).zadd(_INDEX, {f"{key} {len(stored)}": time.time()})
+    total = 0
+    for entry in steps.zrange(_INDEX, 0, -1, desc=True).execute()[-1]:
+        other, size = entry.decode().split()
+        if (total := total + max(int(size), 2**16)) > MAX_BYTES:
+            steps.delete(f"{_INDEX}:{other}").zrem(_INDEX, entry)
+    steps.execute()

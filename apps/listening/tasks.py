@@ -1,0 +1,39 @@
+"""These run in a queue of their own, so listening never holds up analysis."""
+
+import numpy as np
+from celery import shared_task
+
+from apps.ingest.reading import measured_frames
+from apps.listening import previews
+from apps.listening.previews import Order, Preview
+from ml.acoustics.bands import STANDARD_HZ
+from ml.acoustics.frames import US, Frames
+from ml.presence.model import current_model
+from ml.synthesis import playback, scene
+
+
+@shared_task
+def make_preview(key: str, sensor_id: int, start_s: int, end_s: int, stems: list[str]) -> None:
+    order = Order(sensor_id, start_s, end_s, tuple(stems))
+    previews.keep(key, _render(order, measured_frames([order.span])[0]))
+
+
+@shared_task
+def warm_up() -> None:
+    """Load the model before the first listener waits for it."""
+    _render(Order(0, 0, 1, ("other",)), [Frames.of(0, US, STANDARD_HZ, "Z", np.full((1, len(STANDARD_HZ)), 40.0))])
+
+
+def _render(order: Order, runs: list[Frames]) -> Preview:
+    score = scene.read_score(runs, order.start_s, order.end_s, current_model())
+    bands = (score.energy[scene.BEFORE_S : -scene.AFTER_S].sum(axis=1) > 0).sum(axis=1)
+    if not bands.any():
+        return Preview(problem="The sensor has no data for this moment.")
+    if bands.max() < scene.MIN_BANDS:
+        return Preview(
+            problem=f"The sensor sent too few bands to be heard: it takes {scene.MIN_BANDS} from 40 Hz to 12.5 kHz."
+        )
+    audio = scene.synthesize(score, seed=order.sensor_id, stems=order.stems)
+    full_scale_db = playback.full_scale_db(audio)
+    edges = np.flatnonzero(np.diff(bands == 0, prepend=False, append=False)).reshape(-1, 2)
+    return Preview(playback.to_wav(audio, full_scale_db), full_scale_db, tuple(map(tuple, edges.tolist())))

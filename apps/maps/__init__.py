@@ -1,0 +1,1 @@
+"""The map page, its live updates and its GeoJSON."""

@@ -1,0 +1,1 @@
+"""Sites, their sensors, where those stand, and who may see them."""

@@ -1,0 +1,204 @@
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import cache
+from typing import Any
+from zoneinfo import ZoneInfo, available_timezones
+
+from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.gis.db import models
+from django.contrib.gis.geos import Point
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
+from django.urls import reverse
+
+from apps.sensors import tokens
+from ml.errors import InputError
+from ml.indicators import pleasantness
+from ml.indicators.clock import DayPeriods
+
+OSM_TILES = "https://tile.openstreetmap.org/{z}/{x}/{y}.png"
+THE_BEGINNING = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@cache
+def timezone_names() -> list[str]:
+    return sorted(available_timezones() - {"localtime", "Factory"})
+
+
+def validate_timezone(name: str) -> None:
+    if name not in timezone_names():
+        raise ValidationError(f"{name} is not a time zone. Use a name such as Europe/Paris.")
+
+
+def validate_periods(text: str) -> None:
+    try:
+        DayPeriods.parse(text)
+    except InputError as error:
+        raise ValidationError(str(error)) from None
+
+
+def validate_position(point: Point) -> None:
+    if point.empty or not (abs(point.x) <= 180 and abs(point.y) <= 90):
+        raise ValidationError("Latitude runs from -90 to 90 degrees, and longitude from -180 to 180.")
+
+
+def pleasantness_choices() -> list[tuple[str, str]]:
+    return [(name, model.label) for name, model in pleasantness.MODELS.items()]
+
+
+class SiteQuerySet(models.QuerySet["Site"]):
+    def visible_to(self, user: User | AnonymousUser) -> "SiteQuerySet":
+        return self.filter(models.Q(public=True) | models.Q(pk__in=Site.objects.of_member(user)))
+
+    def of_member(self, user: User | AnonymousUser) -> "SiteQuerySet":
+        if not user.is_active:
+            return self.none()
+        return self if user.is_superuser else self.filter(members=user.pk)
+
+
+class Site(models.Model):
+    """A town or a campaign."""
+
+    slug = models.SlugField(unique=True, help_text="Its name in addresses, such as lorient.")
+    name = models.CharField(max_length=100)
+    timezone = models.CharField("time zone", max_length=64, validators=[validate_timezone])
+    periods = models.CharField(
+        max_length=12,
+        default="7,19,23",
+        validators=[validate_periods],
+        help_text="The hours at which day, evening and night start: 7,19,23 in the EU; 6,18,22 in France.",
+    )
+    pleasantness_model = models.CharField(max_length=20, choices=pleasantness_choices, default=pleasantness.DEFAULT)
+    public = models.BooleanField(default=False, help_text="Anyone may see its map, figures and sound.")
+    members = models.ManyToManyField(
+        User,
+        blank=True,
+        related_name="sites",
+        help_text="They see it while it is private; those on the staff manage it.",
+    )
+    tiles_url = models.CharField(
+        "tiles",
+        max_length=300,
+        blank=True,
+        default=OSM_TILES,
+        validators=[RegexValidator(r"^https?://\S*\{z\}", "Give an address with {z}, {x} and {y} in it.")],
+        help_text="The base map. Leave it empty to ask no tile server.",
+    )
+    tiles_credit = models.CharField(max_length=200, blank=True, help_text="For tiles other than OpenStreetMap's.")
+    simulated = models.BooleanField(default=False, editable=False)
+
+    objects = SiteQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["simulated", "name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    def get_absolute_url(self) -> str:
+        return reverse("site", args=[self.slug])
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.timezone)
+
+    @property
+    def day_periods(self) -> DayPeriods:
+        return DayPeriods.parse(self.periods)
+
+    def tiles(self) -> dict[str, Any]:
+        """What a Leaflet map needs to show this site's tiles."""
+        return {"tiles": self.tiles_url, "credit": self.tiles_credit, "osm": self.tiles_url == OSM_TILES}
+
+
+class Sensor(models.Model):
+    class State(models.TextChoices):
+        ACTIVE = "active"
+        PAUSED = "paused", "Paused: its frames are refused"
+        RETIRED = "retired", "Retired: off the live map, with its history kept"
+
+    id = models.AutoField(primary_key=True)
+    slug = models.SlugField("ID", max_length=64, unique=True, help_text="Letters, digits, - and _. It cannot change.")
+    name = models.CharField(max_length=100, blank=True, help_text="Shown on the map, such as Market Square.")
+    site = models.ForeignKey(Site, models.PROTECT, related_name="sensors")
+    state = models.CharField(max_length=8, choices=State, default=State.ACTIVE)
+    token_digest = models.CharField(max_length=64, editable=False)
+    last_heard = models.DateTimeField(null=True, editable=False)
+
+    class Meta:
+        ordering = ["slug"]
+        permissions = [("read_fine_frames", "Can read frames shorter than 1 s, which can hold words")]
+
+    def __str__(self) -> str:
+        return self.name or self.slug
+
+    def rotate_token(self) -> str:
+        """Replace the token. The new one can never be read again."""
+        token = tokens.new_token(tokens.SENSOR_PREFIX)
+        self.token_digest = tokens.digest(token)
+        self.save(update_fields=["token_digest"])
+        return token
+
+    @property
+    def placement(self) -> "Placement":
+        """Where it stands now."""
+        return placement_at(self.placements.all(), datetime.now(UTC).timestamp())
+
+    def place(self, since: datetime, **values: Any) -> None:
+        Placement.objects.update_or_create(sensor=self, since=since.replace(microsecond=0), defaults=values)
+
+
+class Placement(models.Model):
+    """Where a sensor stands and how it is calibrated, until its next placement. The first covers all earlier time."""
+
+    sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="placements")
+    since = models.DateTimeField("since (UTC)", default=THE_BEGINNING)
+    position = models.PointField(validators=[validate_position])
+    height_m = models.FloatField(
+        "height (m)", null=True, blank=True, validators=[MinValueValidator(0), MaxValueValidator(1000)]
+    )
+    calibration_db = models.DecimalField(
+        "calibration (dB)",
+        max_digits=3,
+        decimal_places=1,
+        default=Decimal(0),
+        help_text="Added to every level that the sensor sends.",
+    )
+
+    class Meta:
+        ordering = ["since"]
+        constraints = [models.UniqueConstraint(fields=["sensor", "since"], name="one_placement_at_a_time")]
+
+    def __str__(self) -> str:
+        return f"{self.position.y:.5f}, {self.position.x:.5f}"
+
+    @property
+    def since_s(self) -> int:
+        return int(self.since.timestamp())
+
+
+def placement_at(placements: "Sequence[Placement] | models.QuerySet[Placement]", time_s: float) -> Placement:
+    first, *later = placements
+    return next((placement for placement in reversed(later) if placement.since_s <= time_s), first)
+
+
+class ApiKey(models.Model):
+    """Lets a program read what its user may see."""
+
+    user = models.OneToOneField(User, models.CASCADE, related_name="api_key")
+    digest = models.CharField(max_length=64, unique=True, editable=False)
+    created = models.DateTimeField(auto_now=True)
+
+    class Meta:
+        verbose_name = "API key"
+
+    def __str__(self) -> str:
+        return f"{self.user}'s key"
+
+    @classmethod
+    def issue(cls, user: User) -> str:
+        """Make a key in place of the user's last one."""
+        key = tokens.new_token(tokens.KEY_PREFIX)
+        cls.objects.update_or_create(user=user, defaults={"digest": tokens.digest(key)})
+        return key

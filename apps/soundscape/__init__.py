@@ -1,0 +1,1 @@
+"""The analysis of stored frames, and the summaries that it keeps."""

@@ -1,0 +1,30 @@
+"""Changes elsewhere that call for analysis."""
+
+from typing import Any
+
+from django.db.models.signals import post_save, pre_save
+from django.dispatch import receiver
+
+from apps.ingest.models import work_added
+from apps.sensors.models import Placement, Sensor, Site
+from apps.soundscape.analysis import reanalyse
+from apps.soundscape.models import Latest
+from apps.soundscape.tasks import wake_analysis
+
+work_added.connect(wake_analysis)
+
+
+@receiver(pre_save, sender=Placement)
+def reanalyse_after_calibration(instance: Placement, raw: bool, **_: Any) -> None:
+    placements = Placement.objects.filter(sensor=instance.sensor_id)
+    replaced = placements.filter(since__lte=instance.since).last()
+    if not raw and replaced and replaced.calibration_db != instance.calibration_db:
+        Sensor.objects.select_for_update(no_key=True).get(pk=instance.sensor_id)  # new batches wait for the commit
+        reanalyse(instance.sensor, instance.since_s)
+
+
+@receiver(post_save, sender=Site)
+def refresh_latest(instance: Site, **_: Any) -> None:
+    """Any round on a sensor takes up its site's zone, periods and pleasantness model."""
+    for latest in Latest.objects.filter(sensor__site=instance).select_related("sensor"):
+        reanalyse(latest.sensor, latest.end_s - 1)

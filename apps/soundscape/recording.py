@@ -1,0 +1,124 @@
+"""Analysed seconds into minutes, hours, days and latest states. The caller holds the sensors' locks."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import orjson
+from django.db import connection
+from psycopg2.extras import execute_values
+
+from apps.sensors.models import Sensor
+from apps.soundscape import codec, history
+from apps.soundscape.history import Period
+from apps.soundscape.models import Latest, Rollup
+from ml.indicators.clock import QUARTER_S, day_around, hour_around, zone_offsets
+from ml.indicators.events import is_heard
+from ml.indicators.tally import Tally
+
+LATEST_S = 60
+MIN_SILENCE_S, MAX_BATCH_S = 60, 300
+
+
+def record(sensors: dict[int, Sensor], periods: Sequence[Period], results: Sequence[np.ndarray]) -> list[Sensor]:
+    """Each sensor's periods are in order of time. Returns the sensors whose latest state changed."""
+    _write_minutes(periods, results)
+    newest, touched = {}, defaultdict(list)
+    for (key, start_s, end_s), seconds in zip(periods, results, strict=True):
+        if len(seconds):
+            newest[key] = seconds
+            touched[key].append((start_s, end_s))
+    states, changed = Latest.objects.in_bulk(list(touched)), []
+    for key, spans in touched.items():
+        sensor = sensors[key]
+        latest = states.get(key) or Latest(
+            sensor_id=key, end_s=0, stale_at_s=0, rolled_s=0, timezone=sensor.site.timezone
+        )
+        if max(end_s for _, end_s in spans) > latest.end_s - LATEST_S or latest.timezone != sensor.site.timezone:
+            changed.append(latest)
+        if len(new := newest[key][newest[key]["time_s"] >= latest.end_s]):
+            # A sensor is silent once it has missed about two of its own batches.
+            batch_s = max(min(len(new), MAX_BATCH_S), int(new["period_s"][-1]))
+            latest.end_s = int(new["time_s"][-1]) + 1
+            latest.stale_at_s = latest.end_s + max(MIN_SILENCE_S, 2 * batch_s + 30)
+        _roll(sensor, latest, spans)
+    _write_latest(sensors, changed)
+    return [sensors[latest.sensor_id] for latest in changed]
+
+
+def _write_minutes(periods: Sequence[Period], results: Sequence[np.ndarray]) -> None:
+    """Two periods of one sensor never share a minute; `analysis` merges those that would."""
+    edges = [
+        edge for key, start, end in periods for edge in ((key, start // 60 * 60, start), (key, end, -(-end // 60) * 60))
+    ]
+    kept, rows = history.read_seconds(edges), []
+    for (key, _, _), before, new, after in zip(periods, kept[::2], results, kept[1::2], strict=True):
+        if not len(new):
+            continue
+        seconds = np.frombuffer(before.tobytes() + new.tobytes() + after.tobytes(), new.dtype)
+        minutes, firsts = np.unique(seconds["time_s"] // 60, return_index=True)
+        heard = np.logical_or.reduceat(is_heard(seconds), firsts)
+        for minute, bits, own in zip(
+            minutes, heard @ (1 << np.arange(heard.shape[1])), np.split(seconds, firsts[1:]), strict=True
+        ):
+            rows.append((key, int(minute) * 60, int(bits), codec.pack_seconds(own)))
+    _upsert("soundscape_minute", ("sensor_id", "start_s"), ("heard", "seconds"), rows)
+
+
+def _roll(sensor: Sensor, latest: Latest, spans: list[tuple[int, int]]) -> None:
+    """Tally the finished hours and days that changed. The hour in progress is read from its minutes."""
+    zone = sensor.site.zone
+    if latest.timezone != sensor.site.timezone:
+        sensor.rollups.all().delete()
+        spans = [(start_s, start_s + 1) for start_s in sensor.minutes.values_list("start_s", flat=True)]
+        latest.timezone, latest.rolled_s = sensor.site.timezone, 0
+    rolled_s = hour_around(zone, latest.end_s - 1)[0]
+    if 0 < latest.rolled_s < rolled_s:
+        spans = [*spans, (latest.rolled_s, latest.rolled_s + 1)]
+    latest.rolled_s = rolled_s
+    quarters = {
+        q for start_s, end_s in spans for q in range(start_s // QUARTER_S * QUARTER_S, min(end_s, rolled_s), QUARTER_S)
+    }
+    hours_by_day = defaultdict(list)
+    for hour in {hour_around(zone, quarter) for quarter in quarters}:
+        hours_by_day[day_around(zone, hour[0])].append((sensor.pk, *hour))
+    for day, hours in hours_by_day.items():
+        tallies = (Tally.of(seconds, zone_offsets(zone)) for seconds in history.read_seconds(hours))
+        _write_rollups(Rollup.HOUR, hours, tallies)
+        if day[1] <= rolled_s:
+            whole = [(sensor.pk, *day)]
+            _write_rollups(Rollup.DAY, whole, map(Tally.total, history.read_tallies(whole, Rollup.HOUR)))
+
+
+def _write_rollups(unit: str, periods: list[Period], tallies: Iterable[Tally]) -> None:
+    rows = [
+        (key, unit, start_s, codec.pack_tally(tally)) for (key, start_s, _), tally in zip(periods, tallies, strict=True)
+    ]
+    _upsert("soundscape_rollup", ("sensor_id", "unit", "start_s"), ("tally",), rows)
+
+
+def _write_latest(sensors: dict[int, Sensor], states: list[Latest]) -> None:
+    recent, rows = history.read_seconds([(s.sensor_id, s.end_s - LATEST_S, s.end_s) for s in states]), []
+    for state, seconds in zip(states, recent, strict=True):
+        site = sensors[state.sensor_id].site
+        summary = history.summarise_for(site, Tally.of(seconds, zone_offsets(site.zone)), LATEST_S)
+        rows.append(
+            (
+                state.sensor_id,
+                state.end_s,
+                state.stale_at_s,
+                state.rolled_s,
+                state.timezone,
+                orjson.dumps(summary).decode(),
+            )
+        )
+    _upsert("soundscape_latest", ("sensor_id",), ("end_s", "stale_at_s", "rolled_s", "timezone", "summary"), rows)
+
+
+def _upsert(table: str, key: tuple[str, ...], values: tuple[str, ...], rows: Sequence[tuple[Any, ...]]) -> None:
+    """As `bulk_create(update_conflicts=True)`, without building a model for each row."""
+    changes = ", ".join(f"{name} = excluded.{name}" for name in values)
+    statement = f"INSERT INTO {table} ({', '.join(key + values)}) VALUES %s ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}"
+    with connection.cursor() as cursor:
+        execute_values(cursor, statement, rows, page_size=500)

@@ -1,0 +1,102 @@
+import time
+from typing import Any
+
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from apps.sensors import api
+from apps.sensors.models import Sensor
+from apps.sensors.stamps import iso
+from apps.soundscape import history, schema
+from apps.soundscape.models import Latest
+from ml.errors import InputError
+from ml.indicators.events import find_events
+from ml.sources import SOURCES
+
+MAX_STEPS = 1500
+MAX_SCANNED_S = 7 * 86_400  # of single seconds, in one answer
+
+
+class SummaryView(APIView):
+    @extend_schema(summary="Summarise a period", parameters=api.PERIOD, responses=schema.SUMMARY)
+    def get(self, request: Request, id: str) -> Response:
+        """By default, all of the sensor's history. `pending_s` counts the seconds that still await analysis."""
+        sensor, fine, asked = *_sensor(request, id), api.requested_bounds(request)
+        with history.snapshot():
+            latest = Latest.objects.filter(sensor=sensor).first()
+            period = history.bounds(sensor, latest, *asked)
+            (summary,) = _summaries(sensor, latest, [period], fine)
+            waiting = sensor.pending.filter(end_s__gt=asked[0] or 0, start_s__lt=asked[1] or 2**62)
+            summary["pending_s"] = sum(end_s - start_s for start_s, end_s in waiting.values_list("start_s", "end_s"))
+        return Response(summary)
+
+
+class SeriesView(APIView):
+    @extend_schema(
+        summary="Summarise a period in steps",
+        parameters=[*api.PERIOD, OpenApiParameter("step_s", int, default=60)],
+        responses=schema.SERIES,
+    )
+    def get(self, request: Request, id: str) -> Response:
+        """By default, the minutes of the last hour of data."""
+        sensor, fine = _sensor(request, id)
+        step_s = round(api.requested_number(request, "step_s", 60, 1, 366 * 86_400))
+        with history.snapshot():
+            latest = Latest.objects.filter(sensor=sensor).first()
+            start_s, end_s = _recent(request, latest, 3600, min(step_s, 60))
+            starts = range(start_s, end_s, step_s)
+            if len(starts) > MAX_STEPS:
+                raise InputError(f"That is {len(starts)} steps, and the limit is {MAX_STEPS}. Lengthen `step_s`.")
+            steps = _summaries(sensor, latest, [(start, min(start + step_s, end_s)) for start in starts], fine)
+        return Response({"step_s": step_s, "steps": steps})
+
+
+class EventsView(APIView):
+    @extend_schema(
+        summary="List events",
+        parameters=[*api.PERIOD, OpenApiParameter("source", enum=SOURCES)],
+        responses=schema.EVENTS,
+    )
+    def get(self, request: Request, id: str) -> Response:
+        """Stretches in which a source is heard, cut at the period's bounds. By default, in the last hour of data."""
+        sensor = api.visible_sensor(request, id)
+        source = request.query_params.get("source")
+        if source and source not in SOURCES:
+            raise InputError(f"`source` must be one of {', '.join(SOURCES)}.")
+        sources = (source,) if source else SOURCES
+        heard = sum(1 << SOURCES.index(name) for name in sources)
+        start_s, end_s = _recent(request, Latest.objects.filter(sensor=sensor).first(), 3600, 1)
+        if end_s - start_s > MAX_SCANNED_S:
+            raise InputError(f"Ask for the events of at most {MAX_SCANNED_S // 86_400} days at a time.")
+        (seconds,) = history.read_seconds([(sensor.pk, start_s, end_s)], heard)
+        events = [event.describe(iso) for event in find_events(seconds, sources)]
+        return Response({"start": iso(start_s), "end": iso(end_s), "events": events})
+
+
+def _sensor(request: Request, slug: str) -> tuple[Sensor, bool]:
+    sensor = api.visible_sensor(request, slug)
+    return sensor, api.may_read_fine(request, sensor.site)
+
+
+def _recent(request: Request, latest: Latest | None, length_s: int, multiple_s: int) -> tuple[int, int]:
+    start_s, end_s = api.requested_bounds(request)
+    if end_s is None and start_s is None:
+        end_s = -(-(latest.end_s if latest else int(time.time())) // multiple_s) * multiple_s
+    elif end_s is None:
+        end_s = (start_s or 0) + length_s
+    return end_s - length_s if start_s is None else start_s, end_s
+
+
+def _summaries(
+    sensor: Sensor, latest: Latest | None, periods: list[tuple[int, int]], fine: bool
+) -> list[dict[str, Any]]:
+    return [
+        {
+            "start": iso(start_s),
+            "end": iso(end_s),
+            **history.summarise_for(sensor.site, tally, end_s - start_s, fine=fine),
+        }
+        for (start_s, end_s), tally in zip(periods, history.tally_periods(latest, periods), strict=True)
+    ]

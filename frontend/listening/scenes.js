@@ -1,0 +1,36 @@
+import { getJson, request, sensorPath } from '../api.js'
+import { seconds, stamp } from '../clock.js'
+
+const RATE_HZ = 32_000
+
+export const pause = (ms, signal) =>
+  new Promise((resolve, reject) => {
+    signal.throwIfAborted()
+    setTimeout(() => (signal.aborted ? reject(signal.reason) : resolve()), ms)
+  })
+
+/** The sound of a moment. With no `startS`, the latest. `mix` holds lists named `mute` and `solo`. */
+export async function fetchScene({ sensor, name, startS, durationS }, mix, signal) {
+  const query = { start: startS && stamp(startS), duration_s: durationS, mute: `${mix.mute}`, solo: `${mix.solo}` }
+  let response
+  while ((response = await request(sensorPath(sensor, 'scene'), query, signal)).status === 202) await pause(500, signal)
+  // Decoding at the file's own rate keeps pieces aligned to the sample.
+  const buffer = await new OfflineAudioContext(1, 1, RATE_HZ).decodeAudioData(await response.arrayBuffer())
+  signal.throwIfAborted()
+  const header = (key) => response.headers.get(key)
+  return {
+    ...{ sensor, name, durationS, buffer },
+    startS: seconds(header('X-Scene-Start')),
+    fullScaleDb: Number(header('X-Full-Scale-Db')),
+    gaps: (header('X-Scene-Gaps') || null)?.split(',').map((gap) => gap.split('-').map(Number)) ?? [],
+  }
+}
+
+/** What was measured in a scene: its 1 s frames, its events and its LAeq. */
+export async function fetchFacts({ sensor, startS, durationS }) {
+  const period = { start: stamp(startS), end: stamp(startS + durationS) }
+  const [frames, { events }, summary] = await Promise.all(
+    ['frames', 'events', 'summary'].map((resource) => getJson(sensorPath(sensor, resource), period)),
+  )
+  return { frames, events, laeqDb: summary.laeq_db }
+}

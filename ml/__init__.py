@@ -1,0 +1,1 @@
+"""The science of Tierce: arrays in, arrays out, and no Django."""

@@ -1,0 +1,1 @@
+"""Bands, frames and the grid of seconds."""

@@ -1,0 +1,133 @@
+"""The one type that every transport and file reader yields."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ml.acoustics.bands import Bands, a_weights_db, nominal_bands, to_energy
+from ml.errors import InputError
+
+US = 1_000_000  # microseconds in a second
+MIN_DB, MAX_DB = -60, 160
+MIN_PERIOD_S, MAX_PERIOD_S = 0.001, 86_400
+MISSING = -32768  # in `tenths`, a band with no value
+
+# The energy of every int16, read as tenths of a dB. A negative index counts from the end.
+_ENERGIES = to_energy(np.arange(2**16).astype(np.int16).clip(-3000, 3000) / 10).astype(np.float32)
+_ENERGIES[MISSING] = 0
+
+
+@dataclass(frozen=True)
+class Frames:
+    """A run of frames that share their bands and weighting, in order of their start."""
+
+    start_us: np.ndarray  # (frames,) int64, since 1970 in UTC
+    duration_us: np.ndarray  # (frames,) int64
+    bands_hz: Bands  # nominal, ascending
+    weighting: str  # of the bands: A or Z
+    tenths: np.ndarray  # (frames, bands) int16, in tenths of a dB
+
+    @classmethod
+    def of(
+        cls,
+        start_us: ArrayLike,
+        duration_us: ArrayLike,
+        bands_hz: Iterable[float],
+        weighting: str,
+        levels_db: np.ndarray,
+    ) -> "Frames":
+        """Check and round frames. NaN is a band with no value; one `start_us` means that they follow each other."""
+        bands = nominal_bands(bands_hz)
+        if weighting not in ("A", "Z"):
+            raise InputError("The weighting must be A or Z.")
+        if levels_db.shape[1] != len(bands):
+            raise InputError(f"Each frame has {levels_db.shape[1]} levels, but there are {len(bands)} bands.")
+        absurd = (levels_db < MIN_DB) | (levels_db > MAX_DB)
+        if absurd.any():
+            frame, band = np.argwhere(absurd)[0]
+            raise InputError(
+                f"Frame {frame} has {levels_db[frame, band]:g} dB at {bands[band]:g} Hz; "
+                f"levels from {MIN_DB} to {MAX_DB} dB are valid."
+            )
+        tenths = np.fmax(np.rint(levels_db * 10), MISSING).astype(np.int16)
+        if list(bands) != sorted(bands):
+            tenths = tenths[:, np.argsort(bands)]
+        durations = np.broadcast_to(np.asarray(duration_us, np.int64), len(tenths))
+        starts = np.asarray(start_us, np.int64)
+        if starts.ndim == 0:
+            starts = starts + np.cumsum(durations) - durations
+        return cls(starts, durations, tuple(sorted(bands)), weighting, tenths)
+
+    def __len__(self) -> int:
+        return len(self.start_us)
+
+    def __getitem__(self, index: slice | np.ndarray) -> "Frames":
+        return Frames(self.start_us[index], self.duration_us[index], self.bands_hz, self.weighting, self.tenths[index])
+
+    @property
+    def end_us(self) -> np.ndarray:
+        return self.start_us + self.duration_us
+
+    @property
+    def span_us(self) -> tuple[int, int]:
+        return int(self.start_us[0]), int(self.end_us.max())
+
+    @property
+    def levels_db(self) -> np.ndarray:
+        return np.where(self.tenths == MISSING, np.nan, self.tenths / 10)
+
+    def energy(self) -> np.ndarray:
+        """(frames, bands), as sent. A band with no value has none."""
+        return _ENERGIES.take(self.tenths.view(np.uint16))
+
+    def gains(self, weighting: str) -> np.ndarray:
+        """(bands,): what turns `energy()` into that weighting."""
+        sign = (weighting == "A") - (self.weighting == "A")
+        return to_energy(sign * a_weights_db(self.bands_hz)).astype(np.float32)
+
+    def between(self, start_us: int, end_us: int) -> "Frames":
+        """The frames that touch this span."""
+        first, last = self.start_us.searchsorted((start_us - MAX_PERIOD_S * US, end_us))
+        near = self[first:last]
+        touching = near.end_us > start_us
+        return near if touching.all() else near[touching]
+
+    def measured(self) -> "Frames":
+        """Without the frames that hold only a meter's placeholder: no value, or exactly 0 in every one of many bands."""
+        empty = self.tenths == MISSING
+        if len(self.bands_hz) > 2:
+            empty |= self.tenths == 0
+        real = ~empty.all(axis=1)
+        return self if real.all() else self[real]
+
+    def delayed(self, delay_us: int) -> "Frames":
+        return replace(self, start_us=self.start_us + delay_us)
+
+    def amplified(self, gain_db: np.ndarray) -> "Frames":
+        """With each frame's gain added to its levels."""
+        gains = np.rint(gain_db * 10).astype(np.int16)[:, None]
+        return replace(self, tenths=np.where(self.tenths == MISSING, self.tenths, self.tenths + gains))
+
+
+def period_us(period_s: float) -> int:
+    if not MIN_PERIOD_S <= period_s <= MAX_PERIOD_S:
+        raise InputError(f"A frame period of {period_s:g} s is not from {MIN_PERIOD_S} to {MAX_PERIOD_S} s.")
+    return round(period_s * US)
+
+
+def join(runs: Iterable[Frames]) -> list[Frames]:
+    """The same frames in as few runs as their bands and weightings allow."""
+
+    def layout(run: Frames) -> tuple[Bands, str]:
+        return run.bands_hz, run.weighting
+
+    joined = []
+    for (bands_hz, weighting), alike in groupby(sorted(filter(len, runs), key=layout), layout):
+        starts, durations, tenths = zip(*((run.start_us, run.duration_us, run.tenths) for run in alike), strict=True)
+        run = Frames(np.concatenate(starts), np.concatenate(durations), bands_hz, weighting, np.concatenate(tenths))
+        in_order = (run.start_us[1:] >= run.start_us[:-1]).all()
+        joined.append(run if in_order else run[run.start_us.argsort(kind="stable")])
+    return joined

@@ -1,0 +1,1 @@
+"""Scores of the shipped models beside their baselines. Nothing here runs on a server."""

@@ -1,0 +1,1 @@
+"""From frames to what people read: levels, presence, events and pleasantness."""

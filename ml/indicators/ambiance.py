@@ -1,0 +1,19 @@
+"""Which of the thesis's five kinds of place a minute sounds like: a logistic model, fitted with the presence model."""
+
+import numpy as np
+
+from ml.indicators.minutes import Minutes
+from ml.presence.model import current_model
+from ml.scenes.ambiances import AMBIANCES
+
+NAMES = tuple(AMBIANCES)
+
+
+def features(minutes: Minutes) -> np.ndarray:
+    return np.column_stack([(minutes.la50_db - 55) / 10, minutes.presence, minutes.share])
+
+
+def classify(minutes: Minutes) -> np.ndarray:
+    """(minutes,) indices into `NAMES`."""
+    fitted = current_model().card["ambiance"]
+    return np.argmax(features(minutes) @ np.transpose(fitted["weights"]) + fitted["intercepts"], axis=1)

@@ -1,0 +1,54 @@
+"""Events: stretches of whole seconds in which a source is heard."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ml.acoustics.bands import to_db, to_energy
+from ml.indicators.seconds import CERTAIN, UNKNOWN, source_levels_db
+from ml.sources import SOURCES
+
+MAX_PAUSE_S = 2  # a longer one starts another event
+
+
+@dataclass(frozen=True, order=True)
+class Event:
+    start_s: int
+    end_s: int
+    source: str
+    laeq_db: float  # of the source alone, over the seconds in which it is heard
+    lamax_db: float  # its loudest second
+    probability: float  # at its most certain
+
+    def describe(self, stamp: Callable[[int], object]) -> dict[str, object]:
+        fields = dict(vars(self))
+        return {"start": stamp(fields.pop("start_s")), "end": stamp(fields.pop("end_s")), **fields}
+
+
+def is_heard(seconds: np.ndarray) -> np.ndarray:
+    """(seconds, sources)"""
+    return (seconds["presence"] > CERTAIN // 2) & (seconds["presence"] != UNKNOWN)
+
+
+def find_events(seconds: np.ndarray, sources: tuple[str, ...] = SOURCES) -> list[Event]:
+    events: list[Event] = []
+    heard = is_heard(seconds)
+    for source in sources:
+        column = SOURCES.index(source)
+        own = seconds[heard[:, column]]
+        if not len(own):
+            continue
+        times_s, levels_db = own["time_s"], source_levels_db(own)[:, column]
+        firsts = np.flatnonzero(np.diff(times_s, prepend=-np.inf) > MAX_PAUSE_S + 1)
+        counts = np.diff(firsts, append=len(own))
+        events += map(
+            Event,
+            times_s[firsts].tolist(),
+            (times_s[firsts + counts - 1] + 1).tolist(),
+            [source] * len(firsts),
+            to_db(np.add.reduceat(to_energy(levels_db), firsts) / counts).round(1).tolist(),
+            np.maximum.reduceat(levels_db, firsts).round(1).tolist(),
+            (np.maximum.reduceat(own["presence"][:, column], firsts) / CERTAIN).tolist(),
+        )
+    return sorted(events)

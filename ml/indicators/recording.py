@@ -1,0 +1,55 @@
+"""The summary of frames that are all at hand, as from a file. It takes the same steps as the workers."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from ml.acoustics.frames import US, Frames
+from ml.acoustics.grid import windows
+from ml.errors import InputError
+from ml.indicators import pleasantness
+from ml.indicators.clock import DayPeriods, Offsets
+from ml.indicators.events import find_events
+from ml.indicators.seconds import MARGIN_S, analyse, probabilities
+from ml.indicators.summary import Summary, summarise
+from ml.indicators.tally import Tally
+from ml.presence.model import Model
+from ml.sources import SOURCES
+
+MAX_SPAN_DAYS = 3660
+MAX_TIMELINE_DAYS = 31
+
+
+def summarise_frames(
+    frames: Frames,
+    model: Model | None,
+    *,
+    offsets: Offsets | None = None,
+    periods: DayPeriods = DayPeriods(),
+    pleasantness_model: str = pleasantness.DEFAULT,
+    timeline: bool = False,
+    progress: Callable[[float], object] = float,
+) -> Summary:
+    span_s = (frames.span_us[1] - frames.span_us[0]) / US
+    if span_s > (limit := MAX_TIMELINE_DAYS if timeline else MAX_SPAN_DAYS) * 86_400:
+        raise InputError(f"The frames span {span_s / 86_400:.0f} days, and the limit is {limit}.")
+    tally, kept = Tally(), []
+    for window in windows([frames], 1800 if model else 14_400, MARGIN_S):
+        (seconds,) = analyse([window], model)
+        tally = Tally.total([tally, Tally.of(seconds, offsets)])
+        kept += [seconds] * timeline
+        progress(seconds["covered_us"].sum() / US)
+    summary = summarise(tally, span_s, periods=periods, pleasantness_model=pleasantness_model)
+    return summary | _timeline(np.concatenate(kept), list(summary["presence"])) if timeline else summary
+
+
+def _timeline(seconds: np.ndarray, sources: list[str]) -> Summary:
+    """Counted from the first second, with NaN in gaps."""
+    first_s = int(seconds["time_s"][0])
+    lanes = np.full((len(SOURCES), seconds["time_s"][-1] + 1 - first_s), np.nan)
+    lanes[:, seconds["time_s"] - first_s] = probabilities(seconds).T
+    return {
+        "timeline": {source: lanes[SOURCES.index(source)] for source in sources},
+        "timeline_start_s": first_s,
+        "events": [event.describe(lambda time_s: time_s - first_s) for event in find_events(seconds)],
+    }

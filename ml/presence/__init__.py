@@ -1,0 +1,1 @@
+"""The model that tells which sources are heard in each second."""

@@ -1,0 +1,61 @@
+"""The training loop, shared by the presence network and its baselines."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+from tqdm import trange
+
+from ml.presence.examples import Examples
+from ml.sources import MAIN_SOURCES, SOURCES
+
+
+@dataclass(frozen=True)
+class Recipe:
+    seed: int = 0
+    scenes: int = 40_000
+    steps: int = 20_000
+    batch: int = 16
+    learning_rate: float = 3e-3
+    slow_share: float = 0.25  # of the scenes, shown as 1 s frames
+    permissive: bool = False  # use only CC0, CC BY and public domain clips
+
+
+def fit(network: nn.Module, examples: Examples, recipe: Recipe) -> None:
+    rng = np.random.default_rng([recipe.seed, 1])
+    optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate, weight_decay=0.05, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(
+        optimiser, lambda step: min(step / 100 + 0.01, 1) * (1 + math.cos(math.pi * step / recipe.steps)) / 2
+    )
+    half_precision = torch.cpu._is_avx512_bf16_supported()
+    network.train().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    progress, running = trange(recipe.steps, desc="Training", unit="step", disable=None), 0.0
+    for step in progress:
+        inputs, heard, shares, weights = map(torch.from_numpy, examples.batch(rng, recipe.batch, recipe.slow_share))
+        with torch.autocast("cpu", torch.bfloat16, enabled=half_precision):
+            presence_logits, share_logits = network(inputs)
+        loss = _presence_loss(presence_logits.float(), heard, weights.sum(2) > 0)
+        if share_logits is not None:
+            loss = loss + _share_loss(share_logits.float(), shares, weights)
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 2.0)
+        optimiser.step()
+        schedule.step()
+        running += (loss.item() - running) / min(step + 1, 200)
+        progress.set_postfix(loss=f"{running:.3f}", refresh=False)
+    network.eval()
+
+
+def _presence_loss(logits: Tensor, heard: Tensor, measured: Tensor) -> Tensor:
+    count = logits.shape[2]
+    importance = torch.tensor([1.0 if source in MAIN_SOURCES else 0.6 for source in SOURCES[:count]])
+    losses = F.binary_cross_entropy_with_logits(logits, heard[:, :, :count].float(), reduction="none")
+    return (losses @ importance)[measured].mean()
+
+
+def _share_loss(logits: Tensor, shares: Tensor, weights: Tensor) -> Tensor:
+    return -((F.log_softmax(logits, 2) * shares).sum(2) * weights).sum(2).mean() / 255

@@ -1,0 +1,1 @@
+"""Simulated street scenes, labelled by what a listener would hear."""

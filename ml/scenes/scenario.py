@@ -1,0 +1,192 @@
+"""What happens in a scene, and when. `generate` draws a scenario; a saved one replicates its scene."""
+
+import json
+from dataclasses import asdict, dataclass, field
+
+import numpy as np
+
+from ml.errors import InputError
+from ml.scenes.ambiances import AMBIANCES
+from ml.scenes.corpus import Corpus
+from ml.sources import MAIN_SOURCES, SOURCES, STEMS
+
+MAX_DURATION_S = 600
+
+
+@dataclass(frozen=True)
+class Sound:
+    source: str
+    onset_s: float
+    duration_s: float  # a shorter clip is repeated
+    level_db: float  # A-weighted, while it sounds
+    clip: str | None = None  # a path in the corpus; without one, any clip of the source
+    offset: float = 0  # where to start in the clip, 0 to 1
+    speed: int = 0  # an index into `SPEEDS`
+    distance_m: float = 10  # sets air absorption and reverberation, not the level
+    tilt_db: float = 0  # per octave
+    passing_s: float = 0  # for a moving source, the time from its closest point to 3 dB less
+
+
+@dataclass(frozen=True)
+class Scenario:
+    duration_s: int
+    sounds: list[Sound] = field(default_factory=list)
+    ambiance: str = ""
+    floor_db: float = 35  # the steady sound that has no name, A-weighted
+    reverberation_s: float = 1
+    microphone_wind_db: float | None = None  # unweighted
+    seed: int = 0
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self), indent=1)
+
+    @classmethod
+    def from_json(cls, text: str) -> "Scenario":
+        try:
+            fields = json.loads(text)
+            scenario = cls(**{**fields, "sounds": [Sound(**sound) for sound in fields.get("sounds", [])]})
+            if not (isinstance(scenario.duration_s, int) and 1 <= scenario.duration_s <= MAX_DURATION_S):
+                raise ValueError(f"duration_s must be a whole number from 1 to {MAX_DURATION_S}")
+            for sound in scenario.sounds:
+                if sound.source not in STEMS:
+                    raise ValueError(f"{sound.source!r} is not one of {', '.join(STEMS)}")
+                if not (0 < sound.duration_s <= MAX_DURATION_S and np.isfinite(sound.onset_s + sound.level_db)):
+                    raise ValueError(f"a sound of {sound.source} has an impossible onset, duration or level")
+        except (ValueError, TypeError, AttributeError) as error:
+            raise InputError(f"This is not a scenario: {error}.") from None
+        return scenario
+
+
+def generate(
+    corpus: Corpus,
+    rng: np.random.Generator,
+    duration_s: int,
+    ambiance: str | None = None,
+    *,
+    hard: bool = True,
+    background_db: float | None = None,
+    liveliness: dict[str, float] | None = None,
+) -> Scenario:
+    """A scenario of one ambiance.
+
+    `hard` adds what the appendix's tables lack and real streets have: sources that are absent, faint or
+    very close, every other source, and wind on the microphone. `liveliness` is the chance that a source is
+    about at all.
+    """
+    name = ambiance or str(rng.choice(list(AMBIANCES)))
+    place = AMBIANCES[name]
+    script = _Script(corpus, rng, duration_s)
+    background_db = rng.normal(*place.level_db) if background_db is None else background_db
+    hum_db = rng.normal(*place.hum_db)
+    floor_db = background_db - max(hum_db, 0)
+    for source in MAIN_SOURCES:
+        if rng.random() >= (liveliness or {}).get(source, 0.75 if hard else 1):
+            continue
+        shift_db = rng.normal(-2 if source != "traffic" else 2, 6) if hard else 0
+        background, events = place.backgrounds[source], place.events[source]
+        if rng.random() < background.probability * (0.55 if hard and source != "traffic" else 1):
+            ratio_db = min(hum_db, 0) if source == "traffic" else rng.normal(*background.ratio_db) + shift_db
+            script.background(source, background_db + ratio_db)
+        if rng.random() < events.probability:
+            pace = rng.uniform(0.3, 1.2) if hard else 1
+            onset_s = -rng.uniform(0, events.interval_s[0] * pace) - 5
+            while onset_s < duration_s:
+                script.event(
+                    source, onset_s, background_db + rng.normal(*events.ratio_db) + shift_db + rng.normal(0, 3)
+                )
+                onset_s += max(rng.normal(*events.interval_s) * pace, 2)
+    wind_db = None
+    if hard:
+        script.extras(background_db)
+        wind_db = floor_db + rng.uniform(3, 28) if rng.random() < 0.4 else None
+    return Scenario(duration_s, script.sounds, name, floor_db, rng.uniform(0.2, 1.8), wind_db, int(rng.integers(2**31)))
+
+
+class _Script:
+    """Turns "a bird, here, this loud" into sounds."""
+
+    def __init__(self, corpus: Corpus, rng: np.random.Generator, duration_s: int) -> None:
+        self.corpus, self.rng, self.duration_s = corpus, rng, duration_s
+        self.sounds: list[Sound] = []
+
+    def add(
+        self,
+        source: str,
+        onset_s: float,
+        level_db: float,
+        duration_s: float | None = None,
+        *,
+        kind: str | None = None,
+        far: bool = False,
+        passing_s: float = 0,
+    ) -> float:
+        """Add one sound, if the corpus has its source. Returns its end."""
+        rng = self.rng
+        clip = self.corpus.draw(rng, source, kind) or self.corpus.draw(rng, source)
+        if clip is None:
+            return np.inf
+        sound = Sound(
+            source,
+            onset_s,
+            duration_s or min(clip.duration_s, 20),
+            level_db,
+            clip.entry.path,
+            offset=rng.random() if duration_s or clip.duration_s > 20 else 0,
+            speed=int(rng.integers(len(clip.energies))),
+            distance_m=float(np.exp(rng.uniform(*np.log((20, 200) if far else (2, 80))))),
+            tilt_db=rng.normal(0, 1),
+            passing_s=passing_s,
+        )
+        if onset_s < self.duration_s and onset_s + sound.duration_s > -2:
+            self.sounds.append(sound)
+        return onset_s + sound.duration_s
+
+    def vehicle(self, source: str, closest_s: float, level_db: float, passing_s: float, *, far: bool = False) -> None:
+        self.add(
+            source, closest_s - 8 * passing_s, level_db, 16 * passing_s, kind="event", far=far, passing_s=passing_s
+        )
+
+    def event(self, source: str, onset_s: float, level_db: float) -> None:
+        rng = self.rng
+        if source == "traffic":
+            if rng.random() < 0.75:
+                self.vehicle(source, onset_s, level_db + 3, rng.uniform(0.6, 3.5))
+            else:
+                self.add(source, onset_s, level_db, rng.uniform(4, 20) if rng.random() < 0.4 else None)
+            return
+        for _ in range(rng.integers(1, 4)):
+            onset_s = self.add(source, onset_s, level_db + rng.normal(0, 2), kind="event") + rng.exponential(0.7)
+
+    def background(self, source: str, level_db: float) -> None:
+        rng, whole_s = self.rng, self.duration_s + 4
+        if source == "traffic" and rng.random() < 0.8:
+            for closest_s in rng.uniform(-8, whole_s + 4, max(2, round(whole_s * rng.uniform(0.08, 0.22)))):
+                self.vehicle(source, closest_s, level_db + rng.normal(-2, 3), rng.uniform(2, 7), far=True)
+        elif source == "traffic" or rng.random() < 0.35:
+            self.add(source, -2, level_db, whole_s, kind="background", far=rng.random() < 0.5)
+        else:
+            count = int(rng.integers(1, 5))
+            for _ in range(count):
+                onset_s, own_db = rng.uniform(-5, 0), level_db - 10 * np.log10(count) + rng.normal(0, 3)
+                while onset_s < self.duration_s:
+                    end_s = self.add(source, onset_s, own_db, rng.uniform(5, 15), kind="event", far=rng.random() < 0.6)
+                    onset_s = end_s + rng.exponential(1)
+
+    def extras(self, background_db: float) -> None:
+        rng, whole_s = self.rng, self.duration_s + 4
+        for source in SOURCES[len(MAIN_SOURCES) :]:
+            if rng.random() > 0.07:
+                continue
+            level_db, onset_s = background_db + rng.normal(4, 7), rng.uniform(-5, self.duration_s - 3)
+            if source in ("rain", "wind"):
+                self.add(source, -2, level_db, whole_s)
+            elif source in ("rail", "aircraft"):
+                self.add(source, onset_s - 8, level_db, rng.uniform(8, 30))
+            elif source in ("horn", "dog"):
+                self.event(source, onset_s, level_db + 3)
+            else:
+                self.add(source, onset_s - 4, level_db, rng.uniform(4, 25), far=rng.random() < 0.4)
+        if rng.random() < 0.25:
+            self.add("other", -2, background_db + rng.normal(-2, 6), whole_s, kind="background")
+        for onset_s in rng.uniform(-2, self.duration_s, rng.poisson(self.duration_s / 25)):
+            self.add("other", onset_s, background_db + rng.normal(0, 7), kind="event")

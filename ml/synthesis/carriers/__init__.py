@@ -1,0 +1,54 @@
+"""Source models: sound with the fine structure of a source, which the measured levels then shape."""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from ml.sources import STEMS
+from ml.synthesis.carriers import animals, machines, tones, voices
+from ml.synthesis.carriers.signals import RATE_HZ, Cue, convolve, noise, place, times
+
+LEAD_S = 4  # of cues before the first second, whose sounds ring on into it
+MODELS: dict[str, Callable[[Cue], np.ndarray]] = {
+    "traffic": machines.traffic,
+    "voices": voices.voices,
+    "birds": animals.birds,
+    "construction": machines.construction,
+    "siren": tones.siren,
+    "horn": tones.horn,
+    "rail": machines.rail,
+    "aircraft": machines.aircraft,
+    "music": tones.music,
+    "dog": animals.dog,
+    "bell": tones.bell,
+    "rain": machines.rain,
+    "wind": machines.hiss,
+    "other": machines.hiss,
+}
+# How loud the street's echo is, for the sources that start and stop.
+ECHOES = {"voices": 0.2, "birds": 0.2, "dog": 0.35, "horn": 0.3, "siren": 0.5, "music": 0.3}
+BREATH = 0.002  # of noise under those and bells, so that every band has something to raise
+
+
+def carrier(source: str, spectra: np.ndarray, start_s: int, seed: int) -> np.ndarray:
+    """Sound for all but the first `LEAD_S` and the last of `spectra`, (seconds, 29), which begin at `start_s`.
+
+    It depends only on the seed, the time and nearby seconds, so pieces made apart join without a seam.
+    """
+    sound, key = np.zeros((len(spectra) - 1) * RATE_HZ, np.float32), (seed, STEMS.index(source))
+    for second in np.flatnonzero(spectra[1:-1].any(axis=1)) + 1:
+        cue = Cue(key, start_s + int(second), spectra[second - 1 : second + 2].astype(float))
+        place(sound, MODELS[source](cue), second)
+        if source in ECHOES or source == "bell":
+            place(sound, noise(cue.rng(), RATE_HZ) * np.float32(BREATH), second)
+    if source in ECHOES:
+        sound = sound + ECHOES[source] * convolve(sound, _echo())
+    return sound[LEAD_S * RATE_HZ :]
+
+
+@cache
+def _echo() -> np.ndarray:
+    t = times(0.45)
+    response = noise(np.random.default_rng(0), len(t)) * np.exp(-t * 11) * (t > 0.012)
+    return response / np.linalg.norm(response)

@@ -1,0 +1,76 @@
+"""Engines, tyres and tools."""
+
+import numpy as np
+
+from ml.synthesis.carriers.signals import (
+    FADE_S,
+    RATE_HZ,
+    Cue,
+    convolve,
+    curve,
+    noise,
+    place,
+    silence,
+    steady,
+    times,
+    tone,
+)
+
+_T = times(1 + FADE_S)
+
+
+def hiss(cue: Cue) -> np.ndarray:
+    """For wind, and for whatever has no name."""
+    return noise(cue.rng(), RATE_HZ)
+
+
+def traffic(cue: Cue) -> np.ndarray:
+    """Tyre noise, over an engine whose firing note is the strongest low band."""
+    return _motor(cue, round(cue.peak_hz(31.5, 100)), 14, 5.0)
+
+
+def aircraft(cue: Cue) -> np.ndarray:
+    """Rotor or propeller blades chop the noise."""
+    blades_hz = cue.rng(60).integers(12, 28)
+    return _motor(cue, 4 * blades_hz, 24, 4.0) * (1 + 0.5 * np.sin(np.float32(2 * np.pi * blades_hz) * _T))
+
+
+def rail(cue: Cue) -> np.ndarray:
+    """Rolling noise, the motors' whine, and wheels on a joint."""
+    rng, grain = cue.rng(), _motor(cue, round(cue.peak_hz(200, 800)), 4, 0.5)
+    for onset_s in rng.uniform(0.1, 0.7) + np.array([0, 0.14]):
+        place(grain, _knock(rng, 0.02) * 1.5, onset_s)
+    return grain
+
+
+def construction(cue: Cue) -> np.ndarray:
+    """A drill where the high bands lead, and otherwise a jackhammer."""
+    rng, own = cue.rng(), cue.rng(30)
+    if cue.peak_hz(200, 10_000) > 3500:
+        speed_hz = own.uniform(180, 330) * curve([1, *(1 + rng.normal(0, 0.015, 5)), 1], len(_T))
+        return steady(tone(speed_hz, own.uniform(0.1, 1, 60) ** 2) * 0.8 + noise(rng, len(_T)))
+    rate_hz, ring = int(own.integers(11, 24)), _knock(own, 0.05)
+    blows = np.exp(-(_T * rate_hz % 1) / np.float32(rate_hz * 0.014))
+    strikes = np.diff(blows, prepend=0) > 0.5
+    return steady(noise(rng, len(_T)) * (blows + 0.2) + 0.25 * convolve(strikes.astype(np.float32), ring))
+
+
+def rain(cue: Cue) -> np.ndarray:
+    rng = cue.rng()
+    drops = silence(1)
+    drops[rng.integers(RATE_HZ, size=250)] = rng.lognormal(0, 0.7, 250)
+    return noise(rng, RATE_HZ) + convolve(drops, _knock(rng, 0.0006))
+
+
+def _motor(cue: Cue, firing_hz: int, harmonics: int, strength: float) -> np.ndarray:
+    """A whole number of cycles in each second keeps the note in phase from one grain to the next."""
+    amplitudes = cue.rng(20).uniform(0.3, 1, harmonics) / np.arange(1, harmonics + 1)
+    note = tone(np.full(len(_T), firing_hz, np.float32), amplitudes) * np.float32(
+        strength * (firing_hz / RATE_HZ) ** 0.5 / 2
+    )
+    return steady(noise(cue.rng(), len(_T))) + steady(steady(note))
+
+
+def _knock(rng: np.random.Generator, decay_s: float) -> np.ndarray:
+    t = times(5 * decay_s)
+    return noise(rng, len(t)) * np.exp(-t / np.float32(decay_s))

@@ -1,0 +1,70 @@
+"""The sound of a moment, from its frames.
+
+Privacy rests on `Score`: it has one row for each whole second, and the synthesizer sees nothing else.
+"""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ml.acoustics.bands import STANDARD_HZ
+from ml.acoustics.frames import Frames
+from ml.acoustics.grid import Window
+from ml.errors import InputError
+from ml.indicators import seconds
+from ml.presence.model import Model
+from ml.sources import MAIN_SOURCES, STEMS
+from ml.synthesis.carriers import LEAD_S, carrier
+from ml.synthesis.carriers.signals import RATE_HZ
+from ml.synthesis.shaping import contour, shape
+
+BEFORE_S, AFTER_S = LEAD_S + 1, 2  # of a score, around the seconds that are heard
+MARGIN_S = BEFORE_S + seconds.MARGIN_S  # of frames
+MIN_BANDS = 8
+_AUDIBLE = np.array(STANDARD_HZ) >= 40  # lower bands would use up the headroom, unheard
+
+
+@dataclass(frozen=True)
+class Score:
+    start_s: int  # of the first row
+    energy: np.ndarray  # (seconds, stems, 29), and 0 in gaps
+
+
+def chosen_stems(mute: Collection[str], solo: Collection[str]) -> tuple[str, ...]:
+    if unknown := [name for name in (*mute, *solo) if name not in STEMS]:
+        raise InputError(f"{unknown[0][:40]!r} is not a source. The sources are {', '.join(STEMS)}.")
+    return tuple(stem for stem in STEMS if stem not in mute and (stem in solo or not solo))
+
+
+def read_score(runs: Sequence[Frames], start_s: int, end_s: int, model: Model) -> Score:
+    window = Window(runs, start_s - BEFORE_S, end_s + AFTER_S)
+    ((energy, presence, shares),) = model.hear([window])
+    measured = seconds.measure_levels(window)
+    judged = np.isin(np.arange(window.start_s, window.end_s), measured["time_s"][measured["unjudged"] == 0])
+    energy = np.where(np.isin(np.arange(window.start_s, window.end_s), measured["time_s"])[:, None], energy, 0)
+    return Score(window.start_s, _divide(presence, shares, judged) * (np.nan_to_num(energy) * _AUDIBLE)[:, None])
+
+
+def synthesize(score: Score, *, seed: int = 0, stems: Collection[str] = STEMS) -> np.ndarray:
+    """Samples at `RATE_HZ`, in units of 20 µPa."""
+    # One second more is shaped on either side, since frames reach across the bounds.
+    audio = np.zeros((len(score.energy) - LEAD_S - 1) * RATE_HZ, np.float32)
+    for stem, energy in zip(STEMS, score.energy.transpose(1, 0, 2), strict=True):
+        if stem in stems and energy[LEAD_S:-1].any():
+            sound = carrier(stem, energy, score.start_s, seed)
+            audio += shape(sound, energy[LEAD_S:-1], contour(energy[LEAD_S - 1 :]))
+    return audio[RATE_HZ:-RATE_HZ]
+
+
+def _divide(presence: np.ndarray, shares: np.ndarray, judged: np.ndarray) -> np.ndarray:
+    """Only a source that is heard gets a sound of its own, or every street would murmur and chirp."""
+    loudest = shares.max(axis=2)[:, :-1]
+    main = np.arange(presence.shape[1]) < len(MAIN_SOURCES)
+    sure = np.where(main, (presence - 0.25) / 0.25, np.maximum(presence / 0.5, (loudest - 0.45) / 0.2)).clip(0, 1)
+    # The shares hedge among sources, where in truth one of them usually owns a band.
+    weights = shares**1.5
+    weights /= weights.sum(axis=1, keepdims=True)
+    weights[:, :-1] *= (sure * judged[:, None])[:, :, None]
+    weights[:, -1] = np.maximum(1 - weights[:, :-1].sum(axis=1), 0)
+    return weights

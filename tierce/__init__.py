@@ -1,0 +1,1 @@
+"""A live map of how a town sounds."""

@@ -1,0 +1,3 @@
+from tierce.cli import main
+
+main(prog_name="tierce")

@@ -1,0 +1,22 @@
+"""The web server's application: `uvicorn tierce.asgi:application`."""
+
+from a2wsgi import WSGIMiddleware
+from channels.sessions import CookieMiddleware
+from channels.routing import ProtocolTypeRouter, URLRouter
+from django.core.wsgi import get_wsgi_application
+from django.urls import re_path
+
+import tierce.celery  # noqa: F401
+
+django_application = get_wsgi_application()
+
+from apps.maps.consumers import SiteConsumer  # noqa: E402
+from tierce import urls  # noqa: E402, F401  (loaded now, so that the first request is quick)
+
+# Under ASGI Django opens a database connection for each request. WSGI threads keep theirs.
+application = ProtocolTypeRouter(
+    {
+        "http": WSGIMiddleware(django_application, workers=16),  # type: ignore[arg-type]
+        "websocket": CookieMiddleware(URLRouter([re_path(r"^ws/sites/(?P<slug>[-\w]+)/?$", SiteConsumer.as_asgi())])),
+    }
+)

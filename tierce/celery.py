@@ -1,0 +1,51 @@
+"""The Celery application: `celery -A tierce.celery worker -Q analysis`, and the same for `listening`."""
+
+import logging
+import os
+import threading
+import time
+from typing import Any
+
+from celery import Celery, signals
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tierce.settings")
+os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
+
+HEARTBEAT = "tierce:worker:"
+PULSE_S = 2
+
+app = Celery("tierce")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.conf.CELERY_DB_REUSE_MAX = 1000
+app.autodiscover_tasks()
+app.set_default()
+
+
+@signals.worker_ready.connect
+def _start_pulse(**_: Any) -> None:
+    threading.Thread(target=_pulse, args=(set(app.amqp.queues.consume_from),), daemon=True).start()
+
+
+@signals.task_prerun.connect
+def _drop_broken_connection(**_: Any) -> None:
+    from django.db import close_old_connections
+
+    close_old_connections()
+
+
+def _pulse(queues: set[str]) -> None:
+    """Tell /healthz that this worker lives, and look for work whose wake-up call was lost."""
+    from apps.sensors.limits import shared_redis
+    from apps.soundscape.tasks import wake_analysis
+
+    if "listening" in queues:
+        app.send_task("apps.listening.tasks.warm_up")
+    while True:
+        try:
+            for queue in queues:
+                shared_redis().set(HEARTBEAT + queue, 1, ex=4 * PULSE_S)
+            if "analysis" in queues:
+                wake_analysis()
+        except Exception as error:  # the pulse must outlive any outage
+            logging.getLogger(__name__).warning("Redis does not answer: %s", error)
+        time.sleep(PULSE_S)

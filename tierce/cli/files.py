@@ -1,0 +1,148 @@
+"""Commands that work on files, with no server."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import click
+
+from tierce.cli.options import FILE, frame_files, progress, read_file
+
+MAX_SYNTH_S = 3600
+LABELS = {
+    "laeq_db": "LAeq",
+    "lamax_db": "LAmax",
+    "la10_db": "LA10",
+    "la50_db": "LA50",
+    "la90_db": "LA90",
+    "leq_db": "Leq",
+}
+LABELS |= {"lday_db": "Lday", "levening_db": "Levening", "lnight_db": "Lnight", "lden_db": "Lden"}
+
+
+@click.command()
+@frame_files
+@click.option("--json", "as_json", is_flag=True, help="Print one summary a line.")
+@click.option("--timeline", is_flag=True, help="Add each source's probability in each second, and the events.")
+@click.option("--levels-only", is_flag=True, help="Skip presence and pleasantness.")
+@click.option(
+    "--periods", default="7,19,23", show_default=True, help="The hours at which day, evening and night start."
+)
+@click.option("--pleasantness", type=click.Choice(["listening", "isd"]), default="listening", show_default=True)
+def analyze(
+    paths: tuple[Path, ...],
+    as_json: bool,
+    timeline: bool,
+    levels_only: bool,
+    periods: str,
+    pleasantness: str,
+    **options: Any,
+) -> None:
+    """Summarise files of frames."""
+    import orjson
+
+    from ml.errors import InputError
+    from ml.indicators.clock import DayPeriods
+    from ml.indicators.recording import summarise_frames
+    from ml.presence.model import current_model
+
+    failed, day_periods = False, DayPeriods.parse(periods)
+    for path in paths:
+        try:
+            recording = read_file(path, **options)
+            with progress(f"Analysing {path.name}", recording.frames.duration_us.sum() / 1e6, " s") as bar:
+                summary = summarise_frames(
+                    recording.frames,
+                    None if levels_only else current_model(),
+                    offsets=recording.offsets,
+                    periods=day_periods,
+                    pleasantness_model=pleasantness,
+                    timeline=timeline,
+                    progress=bar.update,
+                )
+        except InputError as error:
+            click.echo(f"Error: {error}", err=True)
+            failed = True
+            continue
+        summary = {"file": click.format_filename(path), **summary}
+        click.echo(orjson.dumps(summary, option=orjson.OPT_SERIALIZE_NUMPY) if as_json else _describe(summary))
+    if failed:
+        raise SystemExit(1)
+
+
+def _describe(summary: dict[str, Any]) -> str:
+    rows = {
+        "Frames": f"{summary['frames']}, covering {summary['covered_s']:.10g} s ({summary['coverage']:.0%} of their span)"
+    }
+    rows |= {label: f"{summary[name]:.1f} dB" for name, label in LABELS.items() if summary[name] is not None}
+    rows["LAmax"] += f" over {summary['lamax_period_s']:g} s"
+    if summary["pleasantness"] is None:
+        rows["Sources"] = summary["presence_reason"]
+    else:
+        heard = [(name, share) for index, (name, share) in enumerate(summary["presence"].items()) if share or index < 3]
+        rows |= {
+            name.capitalize(): f"{share:.0%} of the time, {summary['source_laeq_db'][name]:.1f} dB alone"
+            for name, share in heard
+        }
+        rows["Pleasantness"] = f"{summary['pleasantness']:.1f} ± {summary['pleasantness_uncertainty']:.1f} out of 10"
+        rows["Sounds like"] = "a " + summary["ambiance"].replace("_", " ")
+    lines = [summary["file"], *(f"  {label:<13} {text}" for label, text in rows.items())]
+    for event in summary.get("events", []):
+        lines.append(f"  {event['start']:>8} to {event['end']} s: {event['source']}, {event['laeq_db']} dB")
+    return "\n".join(lines)
+
+
+@click.command()
+@frame_files
+@click.option("--out", required=True, metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
+@click.option("--mute", multiple=True, metavar="SOURCE", help="Leave a source out.")
+@click.option("--solo", multiple=True, metavar="SOURCE", help="Keep only this source.")
+def synth(paths: tuple[Path, ...], out: Path, mute: tuple[str, ...], solo: tuple[str, ...], **options: Any) -> None:
+    """Write DIR/<stem>.wav for each file: the scene that a visitor would hear."""
+    import numpy as np
+
+    from ml.acoustics.frames import US
+    from ml.presence.model import current_model
+    from ml.synthesis import playback, scene
+
+    stem, count = Counter(path.stem for path in paths).most_common(1)[0]
+    if count > 1:
+        raise click.ClickException(f"{count} of the files would be written to {stem}.wav. Give them different names.")
+    stems = scene.chosen_stems(mute, solo)
+    out.mkdir(parents=True, exist_ok=True)
+    for path in paths:
+        frames = read_file(path, **options).frames
+        start_s, end_s = (frames.span_us[0] + int(frames.duration_us[0]) // 2) // US, -(-frames.span_us[1] // US)
+        start_s = min(start_s, (frames.span_us[0] + US // 2) // US)
+        if end_s - start_s > MAX_SYNTH_S:
+            raise click.ClickException(f"{path} spans {end_s - start_s} s, and a scene is at most {MAX_SYNTH_S} s.")
+        pieces = []
+        with progress(f"Synthesizing {path.name}", end_s - start_s, " s") as bar:
+            for first_s in range(start_s, end_s, 60):
+                score = scene.read_score([frames], first_s, min(first_s + 60, end_s), current_model())
+                pieces.append(scene.synthesize(score, stems=stems))
+                bar.update(len(pieces[-1]) / scene.RATE_HZ)
+        audio = np.concatenate(pieces)[: (frames.span_us[1] - start_s * US) * scene.RATE_HZ // US]
+        (out / f"{path.stem}.wav").write_bytes(playback.to_wav(audio, playback.full_scale_db(audio)))
+        click.echo(out / f"{path.stem}.wav")
+
+
+@click.command()
+@click.argument("audio", type=FILE)
+@click.option(
+    "--full-scale-db", required=True, type=click.FloatRange(0, 160), help="The level of samples whose RMS is 1."
+)
+@click.option("--out", required=True, metavar="CSV", type=click.Path(dir_okay=False, path_type=Path))
+@click.option("--channel", default=1, show_default=True, type=click.IntRange(1))
+def bands(audio: Path, full_scale_db: float, out: Path, channel: int) -> None:
+    """Turn a recording into 125 ms frames."""
+    from apps.ingest.files.audio import write_frames
+
+    if out.exists() and out.samefile(audio):
+        raise click.UsageError("--out would overwrite the recording.")
+    with progress(f"Filtering {audio.name}", None, " s") as bar:
+        count = write_frames(audio, out, full_scale_db, channel - 1, bar)
+    click.echo(f"{out}: {count} frames")
+
+
+COMMANDS = [analyze, synth, bands]

@@ -1,0 +1,88 @@
+"""What several commands take."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import click
+
+if TYPE_CHECKING:
+    from apps.ingest.files.plain import Recording
+    from apps.sensors.models import Sensor
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+
+
+def _zone(context: click.Context, parameter: click.Parameter, name: str | None) -> ZoneInfo | None:
+    try:
+        return ZoneInfo(name) if name else None
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise click.BadParameter(f"{name} is not a time zone. Use a name such as Europe/Paris.") from None
+
+
+def stamp(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
+    from apps.sensors.stamps import parse_stamp
+
+    return parse_stamp(text, parameter.opts[0]) if text else None
+
+
+def frame_files(command: Callable[..., None]) -> Callable[..., None]:
+    """FILE... as `paths`, and what a file may leave open as `zone`, `date_order` and `weighting`."""
+    for option in (
+        click.option(
+            "--weighting", type=click.Choice(["A", "Z"], False), metavar="A|Z", help="Of the bands.  [default: Z]"
+        ),
+        click.option("--date-order", type=click.Choice(["dmy", "mdy"], False), help="For dates such as 01/02/2027."),
+        click.option(
+            "--timezone", "zone", callback=_zone, metavar="ZONE", help="Of stamps with no zone, and for Lden."
+        ),
+        click.argument("paths", metavar="FILE...", nargs=-1, required=True, type=FILE),
+    ):
+        command = option(command)
+    return command
+
+
+def progress(description: str, total: float | None, unit: str) -> Any:
+    """A bar that shows only on a terminal, and only once the work has taken a second."""
+    from tqdm import tqdm
+
+    return tqdm(desc=description, total=total, unit=unit, unit_scale=True, delay=1, leave=False, disable=None)
+
+
+def read_file(path: Path, **options: Any) -> "Recording":
+    from apps.ingest.files import plain
+
+    with progress(f"Reading {path.name}", path.stat().st_size, "B") as bar:
+        recording = plain.read(path, plain.Options(**options), lambda done: bar.update(done - bar.n))
+    for reason, count in recording.left_out.items():
+        click.echo(f"{path}: rows left out, {reason}: {count}", err=True)
+    return recording
+
+
+@contextmanager
+def django() -> Iterator[None]:
+    """The database, started for this command if `tierce up` is not running. A model's refusal becomes a message."""
+    from django.core.exceptions import ValidationError
+
+    from tierce.embedded.database import database
+
+    with database():
+        try:
+            yield
+        except ValidationError as error:
+            problems = getattr(error, "message_dict", {"": error.messages})
+            raise click.ClickException(
+                " ".join(f"{name}: {' '.join(texts)}" for name, texts in problems.items())
+            ) from None
+
+
+def find_sensor(slug: str) -> "Sensor":
+    from apps.sensors.models import Sensor
+
+    if (sensor := Sensor.objects.select_related("site").filter(slug=slug).first()) is None:
+        raise click.ClickException(f"There is no sensor {slug}. `tierce sensor add` makes one.")
+    return sensor

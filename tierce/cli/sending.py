@@ -1,0 +1,135 @@
+"""Commands that bring files to a sensor."""
+
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from tierce.cli.options import django, find_sensor, frame_files, progress, read_file, stamp
+
+if TYPE_CHECKING:
+    from apps.sensors.models import Sensor
+    from ml.acoustics.frames import Frames
+
+
+@click.command("import")
+@frame_files
+@click.option("--sensor", "slug", required=True, metavar="ID")
+@click.option("--start", callback=stamp, metavar="TIME", help="When `time_s` 0 was. Further files follow the first.")
+def import_(paths: tuple[Path, ...], slug: str, start: datetime | None, **options: Any) -> None:
+    """Store files of frames. Importing a file twice changes nothing."""
+    with django():
+        from django.db import transaction
+
+        from apps.ingest.storing import store
+        from ml.acoustics.frames import US
+
+        sensor = _real_sensor(slug)
+        options["zone"] = options["zone"] or sensor.site.zone
+        next_us, conflicts, reports = round(start.timestamp() * US) if start else None, [], []
+        with transaction.atomic():  # one bad file stores none of them
+            for path in paths:
+                recording = read_file(path, **options)
+                frames = recording.frames
+                if recording.clock == "relative":
+                    if next_us is None:
+                        raise click.ClickException(
+                            f"{path} counts seconds from its own start. Say when that was with --start."
+                        )
+                    frames = frames.delayed(next_us)
+                    next_us = _next_second_us(frames)
+                elif start:
+                    raise click.ClickException(f"{path} has its own times, so --start does not apply.")
+                with progress(f"Storing {path.name}", len(frames), " frames") as bar:
+                    receipt = store(sensor, frames, progress=bar.update)
+                reports.append(f"{path}: {receipt.stored} frames stored, {receipt.resent} already there.")
+                if receipt.conflicting:
+                    conflicts.append(f"{path}: {receipt.describe_conflict()}")
+        click.echo("\n".join(reports))
+        await_analysis([sensor])
+        if conflicts:
+            raise click.ClickException("\n".join(conflicts))
+
+
+@click.command()
+@frame_files
+@click.option("--sensor", "slug", required=True, metavar="ID")
+@click.option("--url", envvar="TIERCE_SERVER", help="The server.  [default: the one running here]")
+@click.option("--token", envvar="TIERCE_TOKEN", help="The sensor's token. Not needed for the server running here.")
+@click.option(
+    "--speed", default=1.0, type=click.FloatRange(0, min_open=True), help="Send faster, starting in the past."
+)
+def replay(
+    paths: tuple[Path, ...], slug: str, url: str | None, token: str | None, speed: float, **options: Any
+) -> None:
+    """Send files over HTTP at their own pace, as a live sensor would. Their frames are moved to now."""
+    import httpx
+
+    from apps.ingest.sending import batches, send
+    from apps.sensors.stamps import iso
+    from ml.acoustics.frames import US
+    from tierce import home
+
+    if url and not token:
+        raise click.UsageError("--url needs the sensor's --token.")
+    if not url and not home.address_file().exists():
+        raise click.ClickException("Tierce is not running here. Start `tierce up`, or name a server with --url.")
+    runs, length_us = [], 0
+    for path in paths:
+        frames = read_file(path, **options).frames
+        runs.append(frames.delayed(length_us - frames.span_us[0]))
+        length_us = _next_second_us(runs[-1])
+    if not token:
+        with django():
+            from apps.sensors.tokens import lend_token
+
+            token = lend_token(_real_sensor(slug).token_digest, length_us / US / speed + 600)
+    # The last frame ends as it is sent, so no speed puts one in the future.
+    began_s = int(time.time())
+    start_us = (began_s - round(length_us / US * max(1 - 1 / speed, 0))) * US
+    with httpx.Client(base_url=url or home.address_file().read_text(), trust_env=bool(url), timeout=30) as client:
+        with progress(f"Replaying to {slug}", sum(map(len, runs)), " frames") as bar:
+            for batch in (batch for run in runs for batch in batches(run, min(max(speed, 1), 600))):
+                time.sleep(max(began_s + batch.span_us[1] / US / speed - time.time(), 0))
+                if not (response := send(client, slug, token, batch.delayed(start_us))).is_success:
+                    raise click.ClickException(f"The server answered {response.status_code}: {response.text[:500]}")
+                bar.update(len(batch))
+    click.echo(f"Sent {sum(map(len, runs))} frames, from {iso(start_us / US)} to {iso((start_us + length_us) / US)}")
+
+
+def await_analysis(sensors: list["Sensor"]) -> None:
+    """Work beside the workers, if any run, until these sensors' waiting frames are analysed."""
+    from django.db.models import F, Max, Sum
+
+    from apps.ingest.models import Pending
+    from apps.soundscape.analysis import analyse_pending
+
+    newest = Pending.objects.aggregate(newest=Max("pk"))["newest"] or 0
+    waiting = Pending.objects.filter(sensor__in=sensors, pk__lte=newest)
+
+    def left_s() -> int:
+        return waiting.filter(failures=0).aggregate(left=Sum(F("end_s") - F("start_s")))["left"] or 0
+
+    with progress("Analysing (Ctrl-C leaves the rest to the workers)", left_s(), " s") as bar:
+        while left := left_s():
+            bar.update(bar.total - left - bar.n)
+            if not analyse_pending():
+                time.sleep(0.1)
+    if waiting.exists():
+        raise click.ClickException("Some frames are stored but could not be analysed. The workers will try again.")
+
+
+def _real_sensor(slug: str) -> "Sensor":
+    sensor = find_sensor(slug)
+    if sensor.site.simulated:
+        raise click.ClickException(f"{slug} belongs to the demo town, which holds only simulated data.")
+    return sensor
+
+
+def _next_second_us(frames: "Frames") -> int:
+    return -(-frames.span_us[1] // 1_000_000) * 1_000_000
+
+
+COMMANDS = [import_, replay]

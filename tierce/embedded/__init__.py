@@ -1,0 +1,1 @@
+"""The servers and processes that `tierce up` runs."""

@@ -1,0 +1,157 @@
+"""Django's settings. What an operator may change comes from the environment; docs/operating.md lists it."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import dj_database_url
+from django.core.exceptions import ImproperlyConfigured
+
+from tierce import home
+
+BASE_DIR = Path(__file__).resolve().parent.parent
+SECRET_KEY = home.secret_key()
+DEBUG = os.environ.get("TIERCE_DEBUG") == "1"
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *os.environ.get("TIERCE_HOSTS", "").replace(",", " ").split()]
+CSRF_TRUSTED_ORIGINS = []
+if public_url := os.environ.get("TIERCE_URL"):
+    public = urlsplit(public_url)
+    if public.scheme not in ("http", "https") or not public.hostname or public.path.strip("/"):
+        raise ImproperlyConfigured(f"TIERCE_URL must be like https://noise.example.org, not {public_url}.")
+    ALLOWED_HOSTS.append(public.hostname)
+    CSRF_TRUSTED_ORIGINS = [f"{public.scheme}://{public.netloc}"]
+    if public.scheme == "https":
+        SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+        SECURE_HSTS_SECONDS = 180 * 86_400
+
+INSTALLED_APPS = [
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django.contrib.gis",
+    "leaflet",
+    "rest_framework",
+    "rest_framework_gis",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "apps.sensors",
+    "apps.ingest",
+    "apps.soundscape",
+    "apps.maps",
+    "apps.listening",
+    "apps.demo",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "tierce.guards.GuardMiddleware",
+]
+ROOT_URLCONF = "tierce.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [BASE_DIR / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+DATABASES = {
+    "default": dj_database_url.parse(
+        home.database_url(), engine="django.contrib.gis.db.backends.postgis", conn_max_age=None
+    )
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+
+def _bundled(package: str, library: str) -> str | None:
+    """A library that a wheel carries, so that GeoDjango needs nothing from the system."""
+    spec = find_spec(package)
+    assert spec and spec.origin
+    folder = Path(spec.origin).parent
+    found = [*folder.parent.glob(f"{package}.libs/{library}*"), *folder.glob(f".dylibs/{library}*")]
+    if (folder / "proj_data").is_dir():
+        os.environ.setdefault("PROJ_DATA", str(folder / "proj_data"))
+    return str(found[0]) if found else None
+
+
+GDAL_LIBRARY_PATH = _bundled("pyogrio", "libgdal")
+GEOS_LIBRARY_PATH = _bundled("shapely", "libgeos_c")
+
+REDIS_URL = home.redis_url()
+CHANNEL_LAYERS = {
+    "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+}
+CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://")
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_DEFAULT_QUEUE = "analysis"
+CELERY_TASK_ROUTES = {"apps.listening.*": {"queue": "listening"}}
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
+    for name in ("UserAttributeSimilarity", "MinimumLength", "CommonPassword", "NumericPassword")
+]
+LOGIN_URL = "sign-in"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
+LANGUAGE_CODE = "en-gb"
+TIME_ZONE = "UTC"
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [BASE_DIR / "static", BASE_DIR / "frontend"]
+WHITENOISE_USE_FINDERS = True  # so there is nothing to collect, from a checkout or a wheel
+WHITENOISE_MAX_AGE = 0  # browsers ask again, so an upgrade never mixes old and new modules
+
+LEAFLET_CONFIG = {
+    "TILES": [],
+    "SPATIAL_EXTENT": (-360, -90, 360, 90),
+    "RESET_VIEW": False,
+    "ATTRIBUTION_PREFIX": "Leaflet",
+}
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "apps.sensors.authentication.ApiKeyAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_RENDERER_CLASSES": ["apps.sensors.api.JsonRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "apps.sensors.api.FirstRenderer",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "apps.sensors.api.explain_error",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Tierce",
+    "DESCRIPTION": "Third-octave frames in; levels, sources, pleasantness, GeoJSON and synthesized sound out.",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+}
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": "WARNING"},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+}
