@@ -30,7 +30,8 @@ DEFAULT_SPAN_S = 60
 
 class FramesView(APIView):
     def get_authenticators(self) -> list[Any]:
-        return [SensorAuthentication()] if self.request.method == "POST" else super().get_authenticators()
+        posting = getattr(self.request, "method", None) == "POST"  # there is no request while the schema is made
+        return [SensorAuthentication()] if posting else super().get_authenticators()
 
     @extend_schema(
         summary="Store a batch of frames",

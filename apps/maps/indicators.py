@@ -37,7 +37,7 @@ INDICATORS = (
         "Noise level",
         "dB(A)",
         "The average sound level, weighted as the ear hears it (LAeq).",
-        35,
+        30,
         80,
         ("#fdf6d3", "#fbd07a", "#f3924d", "#d5504a", "#932462", "#43124f"),
     ),

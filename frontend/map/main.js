@@ -68,8 +68,7 @@ function showConnection(state, text) {
 }
 
 Object.assign(map.options, { zoomSnap: 0.25, maxZoom: 19 })
-map.zoomControl.setPosition('bottomright')
-map.on('zoomend', () => map.getContainer().classList.toggle('far', framed && map.getZoom() < 13))
+map.on('zoomend', () => (map.getContainer().dataset.reach = map.getZoom() < 12 ? 'far' : map.getZoom() < 15.5 ? 'town' : 'street'))
 map.setView([30, 0], 2)
 
 for (const input of document.querySelectorAll('[name=indicator]')) {

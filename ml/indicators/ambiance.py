@@ -3,7 +3,7 @@
 import numpy as np
 
 from ml.indicators.minutes import Minutes
-from ml.presence.model import current_model
+from ml.presence.model import Model
 from ml.scenes.ambiances import AMBIANCES
 
 NAMES = tuple(AMBIANCES)
@@ -13,7 +13,7 @@ def features(minutes: Minutes) -> np.ndarray:
     return np.column_stack([(minutes.la50_db - 55) / 10, minutes.presence, minutes.share])
 
 
-def classify(minutes: Minutes) -> np.ndarray:
+def classify(minutes: Minutes, model: Model) -> np.ndarray:
     """(minutes,) indices into `NAMES`."""
-    fitted = current_model().card["ambiance"]
+    fitted = model.card["ambiance"]
     return np.argmax(features(minutes) @ np.transpose(fitted["weights"]) + fitted["intercepts"], axis=1)

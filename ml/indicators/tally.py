@@ -11,6 +11,7 @@ from ml.indicators import ambiance, pleasantness
 from ml.indicators.clock import Offsets
 from ml.indicators.minutes import Minutes
 from ml.indicators.seconds import CERTAIN, UNKNOWN, Unjudged, source_levels_db
+from ml.presence.model import current_model
 from ml.sources import SOURCES
 
 LOWEST_BIN_DB, BINS = -100, 3001  # histograms of 1 s levels, in steps of 0.1 dB
@@ -75,7 +76,9 @@ class Tally:
             sums["source_energy"] = by_hour @ (to_energy(source_levels_db(seconds)) * judged_s)
             sums["heard_s"] = (seconds["presence"] * judged_s).sum(axis=0) / CERTAIN
             sums["pleasantness"] = [model.rate(minutes) @ minutes.judged_s for model in pleasantness.MODELS.values()]
-            sums["ambiance_s"] = np.bincount(ambiance.classify(minutes), minutes.judged_s, len(ambiance.NAMES))
+            sums["ambiance_s"] = np.bincount(
+                ambiance.classify(minutes, current_model()), minutes.judged_s, len(ambiance.NAMES)
+            )
         return tally
 
     @classmethod

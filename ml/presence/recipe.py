@@ -20,7 +20,8 @@ from ml.presence.examples import SCENE_S, Examples
 from ml.presence.export import save_network
 from ml.presence.model import CARD, Model
 from ml.presence.network import PresenceNetwork
-from ml.presence.training import Recipe, fit
+from ml.presence.settings import Recipe
+from ml.presence.training import fit
 from ml.scenes.corpus import Corpus
 from ml.sources import MAIN_SOURCES, SOURCES
 

@@ -1,7 +1,6 @@
 """The training loop, shared by the presence network and its baselines."""
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -10,18 +9,8 @@ from torch.nn import functional as F
 from tqdm import trange
 
 from ml.presence.examples import Examples
+from ml.presence.settings import Recipe
 from ml.sources import MAIN_SOURCES, SOURCES
-
-
-@dataclass(frozen=True)
-class Recipe:
-    seed: int = 0
-    scenes: int = 40_000
-    steps: int = 20_000
-    batch: int = 16
-    learning_rate: float = 3e-3
-    slow_share: float = 0.25  # of the scenes, shown as 1 s frames
-    permissive: bool = False  # use only CC0, CC BY and public domain clips
 
 
 def fit(network: nn.Module, examples: Examples, recipe: Recipe) -> None:

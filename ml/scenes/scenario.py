@@ -41,7 +41,7 @@ class Scenario:
         return json.dumps(asdict(self), indent=1)
 
     @classmethod
-    def from_json(cls, text: str) -> "Scenario":
+    def from_json(cls, text: bytes) -> "Scenario":
         try:
             fields = json.loads(text)
             scenario = cls(**{**fields, "sounds": [Sound(**sound) for sound in fields.get("sounds", [])]})

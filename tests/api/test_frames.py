@@ -1,0 +1,150 @@
+import gzip
+import json
+import struct
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from apps.ingest import wire
+from ml.acoustics.bands import STANDARD_HZ
+from tests.sensors import T0, stamp, street
+
+JSON = {"Content-Type": "application/json"}
+BATCH = {"start": stamp(T0), "period_s": 0.125, "levels_db": [[50.0] * 29] * 8}
+
+
+def read_back(device, end_s, period_s=0.125):
+    return device.get("frames", T0, end_s, period_s=period_s, admin=True).json()
+
+
+def test_frames_are_there_when_the_answer_comes(device):
+    assert device.send(T0, street(10)).json() == {"stored": 80, "resent": 0, "conflicting": 0, "conflicts": []}
+    answer = read_back(device, T0 + 10)
+    assert answer["levels_db"] == street(10).tolist()
+    assert answer["bands_hz"] == list(STANDARD_HZ)
+
+
+def test_gzip_chunks_and_the_documented_binary_form_are_the_same_batch(device):
+    body = json.dumps(BATCH).encode()
+    binary = (
+        struct.pack("<4sqdIcB", b"TRC1", T0 * 10**6, 0.125, 8, b"Z", 29)
+        + bytes(range(13, 42))
+        + struct.pack("<h", 500) * 232
+    )
+    assert device.post(JSON | {"Content-Encoding": "gzip"}, content=gzip.compress(body)).json()["stored"] == 8
+    assert device.post(JSON, content=iter([body[:100], body[100:]])).json()["resent"] == 8
+    assert device.post({"Content-Type": wire.BINARY_TYPE}, content=binary).json()["resent"] == 8
+
+
+def test_any_bands_in_any_order_and_their_weighting_are_kept(device):
+    device.send(T0, [[10, 20, -59.9]], 1, bands_hz=[20000, 6.3, 1259], weighting="A")
+    answer = read_back(device, T0 + 2, 1)
+    assert (answer["bands_hz"], answer["weighting"]) == ([6.3, 1250, 20000], "A")
+    assert answer["levels_db"] == [[20, -59.9, 10], [None] * 3]
+
+
+def test_a_resend_changes_nothing_however_it_is_cut(device):
+    device.send(T0, street(20)[:80])
+    device.send(T0 + 10, street(20)[80:])
+    before = device.summary()
+    response = device.send(T0 + 5.03, street(20)[40:130])
+    assert (response.status_code, response.json()["resent"]) == (200, 90)
+    assert device.summary() == before
+
+
+def test_copies_of_a_batch_sent_at_once_are_stored_once(device):
+    with ThreadPoolExecutor(8) as pool:
+        statuses = sorted(pool.map(lambda _: device.post(json=BATCH).status_code, range(8)))
+    assert statuses == [200] * 7 + [201]
+
+
+def test_a_conflict_keeps_the_stored_frames_and_stores_the_rest(device):
+    device.send_level(T0, 40, count=10)
+    response = device.send(T0 + 8, [[60]] * 5, 1, bands_hz=[1000])
+    assert response.status_code == 409
+    assert "2025-03-10T10:00:08Z to 2025-03-10T10:00:10Z" in response.json()["detail"]
+    assert read_back(device, T0 + 13, 1)["levels_db"] == [[40]] * 10 + [[60]] * 3
+
+
+def test_frames_of_another_period_conflict_too(device):
+    device.send_level(T0, 40, 60)
+    assert device.send(T0 + 30, [[40]] * 8, bands_hz=[1000]).json()["conflicting"] == 8
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"levels_db": [[50] * 29, [50] * 28]}, "Row 1"),
+        ({"levels_db": [[float("nan")] * 29]}, "NaN"),
+        ({"levels_db": [[None] * 29]}, "not a number"),
+        ({"levels_db": [["50"] * 29]}, "not a number"),
+        ({"levels_db": [[True] * 29]}, "not a number"),
+        ({"levels_db": [[532.48] * 29]}, "532.48 dB"),
+        ({"levels_db": [[1e300] * 29]}, "-60 to 160"),
+        ({"levels_db": []}, "empty"),
+        ({"levels_db": [50] * 29}, "list of frames"),
+        ({"start": "2025-03-10T10:00:00"}, "no time zone"),
+        ({"start": "yesterday"}, "ISO 8601"),
+        ({"start": 5}, "ISO 8601"),
+        ({"start": stamp(time.time() + 86400)}, "future"),
+        ({"start": "1970-01-01T00:00:05Z"}, "clock"),
+        ({"period_s": 0}, "period"),
+        ({"period_s": "fast"}, "period_s"),
+        ({"bands_hz": [1100] * 29}, "1100 Hz"),
+        ({"bands_hz": [1000] * 29}, "twice"),
+        ({"weighting": "C"}, "A or Z"),
+        ({"weigthing": "A"}, "weigthing"),
+    ],
+)
+def test_bad_input_names_its_cause_and_stores_nothing(device, change, cause):
+    response = device.post(JSON, content=json.dumps(BATCH | change))
+    assert response.status_code == 400
+    assert cause in response.json()["detail"]
+    assert not device.sensor.blocks.exists()
+
+
+@pytest.mark.parametrize(
+    ("headers", "body", "status"),
+    [
+        (JSON, lambda: b" " * (wire.MAX_BODY_BYTES + 1), 413),
+        (JSON | {"Content-Encoding": "gzip"}, lambda: gzip.compress(b" " * (wire.MAX_BODY_BYTES + 1)), 413),
+        (JSON, lambda: b"[" * 1_000_000, 413),
+        (JSON, lambda: json.dumps(BATCH | {"period_s": 86400, "levels_db": [[50] * 29] * 40}), 413),
+        (JSON | {"Content-Encoding": "gzip"}, lambda: b"plain", 400),
+        ({"Content-Type": wire.BINARY_TYPE}, lambda: b"TRC1", 400),
+        ({"Content-Type": "audio/wav"}, lambda: b"RIFF", 415),
+    ],
+)
+def test_a_body_past_a_limit_or_of_another_kind_is_refused(device, headers, body, status):
+    assert device.post(headers, content=body()).status_code == status
+    assert not device.sensor.blocks.exists()
+
+
+def test_a_token_writes_to_its_own_sensor_only(make_device):
+    one, other = make_device(), make_device()
+    assert one.token not in one.sensor.token_digest
+    for token in (other.token, one.key, "x"):
+        assert one.post({"Authorization": f"Bearer {token}"}, json=BATCH).status_code == 401
+    assert one.http.post(f"{one.path}/frames", json=BATCH).status_code == 401
+
+
+def test_a_paused_sensor_is_told_so(device):
+    device.sensor.state = "paused"
+    device.sensor.save()
+    response = device.post(json=BATCH)
+    assert response.status_code == 403
+    assert "paused" in response.json()["detail"]
+
+
+def test_a_flood_is_told_when_to_come_back(device):
+    responses = (device.post(json=BATCH) for _ in range(2000))
+    count, refusal = next((n, response) for n, response in enumerate(responses) if response.status_code == 429)
+    assert count >= 200
+    assert 1 <= int(refusal.headers["Retry-After"]) <= 10
+
+
+def test_longer_periods_are_energy_means(device):
+    device.send_level(T0, [40, 60], count=4)
+    assert np.ravel(read_back(device, T0 + 4, 2)["levels_db"]).tolist() == [57, 57]
