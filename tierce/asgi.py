@@ -1,8 +1,8 @@
 """The web server's application: `uvicorn tierce.asgi:application`."""
 
 from a2wsgi import WSGIMiddleware
-from channels.sessions import CookieMiddleware
 from channels.routing import ProtocolTypeRouter, URLRouter
+from channels.sessions import CookieMiddleware
 from django.core.wsgi import get_wsgi_application
 from django.urls import re_path
 

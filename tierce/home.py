@@ -4,6 +4,7 @@ import hashlib
 import os
 import secrets
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
@@ -54,10 +55,8 @@ def secret_key() -> str:
         with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
             draft.write(secrets.token_urlsafe(50))
             draft.flush()
-            try:
+            with suppress(FileExistsError):  # another process was first
                 os.link(draft.name, path)
-            except FileExistsError:  # another process was first
-                pass
     return path.read_text()
 
 

@@ -66,24 +66,32 @@ def _scene(sensor: int, number: int) -> np.ndarray:
     if "noisy" in spot.ambiance:
         lively = {"traffic": lively["traffic"] * 2, "voices": lively["voices"] * 0.4, "birds": lively["birds"] * 0.3}
     scenario = generate(
-        _corpus(), rng, SCENE_S + FADE_S, spot.ambiance, hard=False, background_db=background_db, liveliness=lively
+        source_corpus(),
+        rng,
+        SCENE_S + FADE_S,
+        spot.ambiance,
+        hard=False,
+        background_db=background_db,
+        liveliness=lively,
     )
     extras = [
         Sound(name, rng.uniform(5, 25), 12, background_db + 12) for name in ("siren", "dog") if rng.random() < 0.01
     ]
     if spot.ambiance == "square" and number * SCENE_S % 3600 == 0 and 8 <= now.hour <= 20:
         extras.append(Sound("bell", FADE_S, now.hour % 12 + 3, 68, distance_m=60))
-    energy = add_stems(mix_stems(replace(scenario, sounds=scenario.sounds + extras), _corpus()), rng)
+    energy = add_stems(mix_stems(replace(scenario, sounds=scenario.sounds + extras), source_corpus()), rng)
     edge = np.minimum(np.arange(len(energy)), np.arange(len(energy))[::-1]) + 0.5
     own_noise = to_energy(np.float32(12)) * flicker(rng, len(energy))
     return (energy + own_noise) * np.minimum(edge / (FADE_S * 8), 1, dtype=np.float32)[:, None]
 
 
 @cache
-def _corpus() -> Corpus:
+def source_corpus() -> Corpus:
     rng = np.random.default_rng(0)
     return Corpus(
-        _clip(source, n, rng.uniform(*peaks), rng) for source, (count, *peaks) in CLIPS.items() for n in range(count)
+        _clip(source, n, rng.uniform(low, high), rng)
+        for source, (count, low, high) in CLIPS.items()
+        for n in range(count)
     )
 
 

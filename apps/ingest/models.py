@@ -50,7 +50,8 @@ class Pending(models.Model):
                 pieces[piece] = min(first, known[0]), max(last, known[1])
         with connection.cursor() as cursor:
             cursor.execute(
-                "INSERT INTO ingest_pending (sensor_id, start_s, end_s) SELECT %s, * FROM unnest(%s::int8[], %s::int8[])",
+                "INSERT INTO ingest_pending (sensor_id, start_s, end_s) "
+                "SELECT %s, * FROM unnest(%s::int8[], %s::int8[])",
                 [sensor_id, [start for start, _ in pieces.values()], [end for _, end in pieces.values()]],
             )
         connection.on_commit(lambda: work_added.send(cls), robust=True)

@@ -1,5 +1,6 @@
 """A sensor's side of the API, for `tierce replay` and the demo town."""
 
+import itertools
 import time
 from collections.abc import Iterator
 
@@ -18,7 +19,7 @@ def batches(frames: Frames, length_s: float) -> Iterator[Frames]:
     piece = (frames.start_us - frames.start_us[0]) // round(length_s * US)
     breaks = (np.diff(piece) != 0) | (np.diff(frames.duration_us) != 0) | (frames.start_us[1:] != frames.end_us[:-1])
     bounds = [0, *(np.flatnonzero(breaks) + 1), len(frames)]
-    return (frames[first:last] for first, last in zip(bounds, bounds[1:], strict=False))
+    return (frames[first:last] for first, last in itertools.pairwise(bounds))
 
 
 def send(client: httpx.Client, sensor: str, token: str, batch: Frames) -> httpx.Response:

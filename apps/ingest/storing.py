@@ -61,7 +61,8 @@ def store(sensor: Sensor, frames: Frames, *, live: bool = False, progress: Calla
             [live, sensor.pk],
         )
         cursor.execute(
-            f"SELECT 1 FROM ingest_block block, (SELECT %s, %s, %s) span (sensor_id, start_us, end_us) WHERE {TOUCHING} LIMIT 1",
+            f"SELECT 1 FROM ingest_block block, (SELECT %s, %s, %s) span (sensor_id, start_us, end_us) "
+            f"WHERE {TOUCHING} LIMIT 1",
             [sensor.pk, *frames.span_us],
         )
         if cursor.fetchone():
@@ -85,7 +86,8 @@ def _check_clock(frames: Frames) -> None:
     start_us, end_us = frames.span_us
     if end_us > (time.time() + MAX_AHEAD_S) * US:
         raise InputError(
-            f"The frames end {(end_us / US - time.time()) / 3600:.1f} hours in the future; it is now {iso(int(time.time()))}. "
+            f"The frames end {(end_us / US - time.time()) / 3600:.1f} hours in the future; "
+            f"it is now {iso(int(time.time()))}. "
             "Check the sensor's clock and time zone."
         )
     if start_us < EARLIEST_S * US:

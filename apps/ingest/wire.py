@@ -4,6 +4,7 @@ import struct
 import zlib
 from datetime import UTC, datetime, timedelta
 from itertools import chain
+from typing import TypeGuard
 
 import numpy as np
 import orjson
@@ -105,7 +106,7 @@ def _parse_json(body: bytes) -> dict[str, object]:
     return batch
 
 
-def _are_numbers(values: object) -> bool:
+def _are_numbers(values: object) -> TypeGuard[list[float]]:
     return isinstance(values, list) and set(map(type, values)) <= {int, float}
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -45,7 +46,7 @@ class Order:
 class Preview:
     wav: bytes = b""
     full_scale_db: float = 0
-    gaps: tuple[tuple[int, int], ...] = ()  # in seconds from its start
+    gaps: Sequence[Sequence[int]] = ()  # in seconds from its start
     problem: str = ""  # why there is no sound
 
 
@@ -61,10 +62,13 @@ def fetch(key: str) -> Preview | None:
 def keep(key: str, preview: Preview) -> None:
     stored = orjson.dumps([preview.full_scale_db, preview.gaps, preview.problem]) + b"\n" + preview.wav
     steps = shared_redis().pipeline()
-    steps.set(f"{_INDEX}:{key}", stored, ex=LIFETIME_S).zadd(_INDEX, {f"{key} {len(stored)}": time.time()})
+    steps.set(f"{_INDEX}:{key}", stored, ex=LIFETIME_S)
+    steps.zadd(_INDEX, {f"{key} {len(stored)}": time.time()})
+    steps.zrange(_INDEX, 0, -1, desc=True)
     total = 0
-    for entry in steps.zrange(_INDEX, 0, -1, desc=True).execute()[-1]:
+    for entry in steps.execute()[-1]:
         other, size = entry.decode().split()
         if (total := total + max(int(size), 2**16)) > MAX_BYTES:
-            steps.delete(f"{_INDEX}:{other}").zrem(_INDEX, entry)
+            steps.delete(f"{_INDEX}:{other}")
+            steps.zrem(_INDEX, entry)
     steps.execute()

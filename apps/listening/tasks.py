@@ -36,4 +36,4 @@ def _render(order: Order, runs: list[Frames]) -> Preview:
     audio = scene.synthesize(score, seed=order.sensor_id, stems=order.stems)
     full_scale_db = playback.full_scale_db(audio)
     edges = np.flatnonzero(np.diff(bands == 0, prepend=False, append=False)).reshape(-1, 2)
-    return Preview(playback.to_wav(audio, full_scale_db), full_scale_db, tuple(map(tuple, edges.tolist())))
+    return Preview(playback.to_wav(audio, full_scale_db), full_scale_db, edges.tolist())

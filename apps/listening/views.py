@@ -58,7 +58,7 @@ class SceneView(APIView):
             raise NotFound(preview.problem)
         response = _ranged(request, preview.wav, f'"{key}"')
         response["Content-Disposition"] = f'inline; filename="{sensor.slug}-{start_s}-synthesized.wav"'
-        response["X-Scene-Start"], response["X-Full-Scale-Db"] = iso(start_s), preview.full_scale_db
+        response["X-Scene-Start"], response["X-Full-Scale-Db"] = iso(start_s), str(preview.full_scale_db)
         response["X-Scene-Gaps"] = ",".join(f"{first}-{last}" for first, last in preview.gaps)
         return response
 
@@ -74,7 +74,7 @@ class TypicalView(APIView):
         responses=OpenApiTypes.OBJECT,
     )
     def get(self, request: Request, id: str) -> Response:
-        """The `start` and `duration_s` of the minute nearest the median level and sources. By default, of the last 8 weeks of data."""
+        """The minute nearest the median level and sources. By default, among the last 8 weeks of data."""
         sensor = api.visible_sensor(request, id)
         start_s, end_s = api.requested_bounds(request)
         end_s = end_s or newest_end_s(sensor.pk) or 0

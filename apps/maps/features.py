@@ -9,7 +9,6 @@ from django.db.models import QuerySet
 from apps.sensors.models import Placement, Sensor, Site, placement_at
 from apps.sensors.stamps import iso
 from apps.soundscape import history
-from apps.soundscape.recording import LATEST_S
 from ml.indicators.summary import Summary
 from ml.indicators.tally import Tally
 
@@ -28,7 +27,7 @@ def latest_features(site: Site, sensors: QuerySet[Sensor]) -> list[Feature]:
             summary = {name: latest.summary.get(name) for name in nothing} | {
                 "presence": nothing["presence"] | latest.summary["presence"]
             }
-            feature = _feature(sensor, placement, (latest.end_s - LATEST_S, latest.end_s), summary)
+            feature = _feature(sensor, placement, (latest.start_s, latest.end_s), summary)
             feature["properties"] |= {"stale_at": iso(latest.stale_at_s), "stale": latest.stale_at_s < now_s}
         else:
             feature = _feature(sensor, placement, None, nothing)

@@ -35,7 +35,7 @@ def announce(sensors: Iterable[Sensor], **_: Any) -> None:
         for site_id, slugs in by_site.items():
             shared_redis().sadd(f"tierce:changed:{site_id}", *slugs)
             if shared_redis().set(f"tierce:publish-queued:{site_id}", 1, nx=True, ex=5):
-                wait_ms = max(shared_redis().pttl(f"tierce:published:{site_id}"), 0)  # type: ignore[type-var]
+                wait_ms = max(shared_redis().pttl(f"tierce:published:{site_id}"), 0)
                 publish.apply_async([site_id], countdown=wait_ms / 1000)
 
 
@@ -48,8 +48,10 @@ def announce_edit(instance: Sensor | Placement, **_: Any) -> None:
 
 @shared_task
 def publish(site_id: int) -> None:
-    steps = shared_redis().pipeline().set(f"tierce:published:{site_id}", 1, px=PACE_MS)
-    steps.smembers(f"tierce:changed:{site_id}").delete(f"tierce:changed:{site_id}", f"tierce:publish-queued:{site_id}")
+    steps = shared_redis().pipeline()
+    steps.set(f"tierce:published:{site_id}", 1, px=PACE_MS)
+    steps.smembers(f"tierce:changed:{site_id}")
+    steps.delete(f"tierce:changed:{site_id}", f"tierce:publish-queued:{site_id}")
     slugs = {slug.decode() for slug in steps.execute()[1]}
     if slugs and (site := Site.objects.filter(pk=site_id).first()):
         features = latest_features(site, site.sensors.filter(slug__in=slugs))

@@ -46,7 +46,7 @@ class SiteAdmin(admin.ModelAdmin):
 
 class PlacementInline(admin.TabularInline):
     model = Placement
-    fields = readonly_fields = ["start", "place", "height_m", "calibration_db"]
+    fields = readonly_fields = ("start", "place", "height_m", "calibration_db")
     verbose_name_plural = "History of placements"
     can_delete = False
     max_num = 0

@@ -26,7 +26,10 @@ class Limit:
         period, elapsed_s = divmod(time.time(), self.period_s)
         key = f"tierce:limit:{self.name}:{who}:{period:.0f}"
         try:
-            count, _ = shared_redis().pipeline(transaction=False).incr(key).expire(key, self.period_s).execute()
+            steps = shared_redis().pipeline(transaction=False)
+            steps.incr(key)
+            steps.expire(key, self.period_s)
+            count, _ = steps.execute()
         except redis.RedisError:
             return 0
         return math.ceil(self.period_s - elapsed_s) if count > self.count else 0

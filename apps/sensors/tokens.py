@@ -21,7 +21,7 @@ def digest(token: str) -> str:
 
 
 def lend_token(token_digest: str, lifetime_s: float) -> str:
-    """For `tierce replay` on the server's own machine: acts as a sensor's token until it expires or that one is replaced."""
+    """For `tierce replay` on the server's machine: acts as a sensor's token, until it expires or that is replaced."""
     return LENT_PREFIX + signing.dumps([token_digest, time.time() + lifetime_s], salt=LENT_PREFIX)
 
 

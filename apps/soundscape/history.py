@@ -98,7 +98,8 @@ def _blobs(periods: Sequence[Period], column: str, table: str, condition: str) -
         with connection.cursor() as cursor:
             cursor.execute(
                 f"""SELECT period.index, found.{column}
-                    FROM unnest(%s::int[], %s::int8[], %s::int8[], %s::int[]) AS period (sensor_id, start_s, end_s, index),
+                    FROM unnest(%s::int[], %s::int8[], %s::int8[], %s::int[])
+                    AS period (sensor_id, start_s, end_s, index),
                     LATERAL (SELECT start_s, {column} FROM {table} WHERE sensor_id = period.sensor_id
                              AND start_s < period.end_s AND {condition} OFFSET 0) found
                     ORDER BY period.index, found.start_s""",

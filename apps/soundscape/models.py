@@ -38,6 +38,7 @@ class Latest(models.Model):
     """Where a sensor's analysis stands, and the summary of its last minute of data."""
 
     sensor = models.OneToOneField(Sensor, models.CASCADE, primary_key=True, related_name="latest")
+    start_s = models.BigIntegerField(help_text="Of the summary: a minute before its end, or a later placement.")
     end_s = models.BigIntegerField(help_text="The end of the newest analysed second.")
     stale_at_s = models.BigIntegerField(help_text="If nothing newer has come by then, the sensor is silent.")
     rolled_s = models.BigIntegerField(help_text="Every hour and day that ends by this has its rollup.")

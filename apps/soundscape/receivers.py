@@ -24,7 +24,9 @@ def reanalyse_after_calibration(instance: Placement, raw: bool, **_: Any) -> Non
 
 
 @receiver(post_save, sender=Site)
-def refresh_latest(instance: Site, **_: Any) -> None:
-    """Any round on a sensor takes up its site's zone, periods and pleasantness model."""
-    for latest in Latest.objects.filter(sensor__site=instance).select_related("sensor"):
+@receiver(post_save, sender=Placement)
+def refresh_latest(instance: Site | Placement, **_: Any) -> None:
+    """Any round on a sensor takes up its placement, and its site's zone, periods and pleasantness model."""
+    own = {"sensor__site": instance} if isinstance(instance, Site) else {"sensor": instance.sensor_id}
+    for latest in Latest.objects.filter(**own).select_related("sensor"):
         reanalyse(latest.sensor, latest.end_s - 1)

@@ -9,7 +9,7 @@ import orjson
 from django.db import connection
 from psycopg2.extras import execute_values
 
-from apps.sensors.models import Sensor
+from apps.sensors.models import Placement, Sensor
 from apps.soundscape import codec, history
 from apps.soundscape.history import Period
 from apps.soundscape.models import Latest, Rollup
@@ -99,26 +99,24 @@ def _write_rollups(unit: str, periods: list[Period], tallies: Iterable[Tally]) -
 
 
 def _write_latest(sensors: dict[int, Sensor], states: list[Latest]) -> None:
-    recent, rows = history.read_seconds([(s.sensor_id, s.end_s - LATEST_S, s.end_s) for s in states]), []
+    placed_s = defaultdict(list)
+    for key, since in Placement.objects.filter(sensor__in=list(sensors)).values_list("sensor", "since"):
+        placed_s[key].append(int(since.timestamp()))
+    for state in states:
+        state.start_s = max([state.end_s - LATEST_S, *(s for s in placed_s[state.sensor_id] if s < state.end_s)])
+    columns, rows = ("start_s", "end_s", "stale_at_s", "rolled_s", "timezone"), []
+    recent = history.read_seconds([(state.sensor_id, state.start_s, state.end_s) for state in states])
     for state, seconds in zip(states, recent, strict=True):
         site = sensors[state.sensor_id].site
-        summary = history.summarise_for(site, Tally.of(seconds, zone_offsets(site.zone)), LATEST_S)
-        rows.append(
-            (
-                state.sensor_id,
-                state.end_s,
-                state.stale_at_s,
-                state.rolled_s,
-                state.timezone,
-                orjson.dumps(summary).decode(),
-            )
-        )
-    _upsert("soundscape_latest", ("sensor_id",), ("end_s", "stale_at_s", "rolled_s", "timezone", "summary"), rows)
+        summary = history.summarise_for(site, Tally.of(seconds, zone_offsets(site.zone)), state.end_s - state.start_s)
+        rows.append((state.sensor_id, *(getattr(state, name) for name in columns), orjson.dumps(summary).decode()))
+    _upsert("soundscape_latest", ("sensor_id",), (*columns, "summary"), rows)
 
 
 def _upsert(table: str, key: tuple[str, ...], values: tuple[str, ...], rows: Sequence[tuple[Any, ...]]) -> None:
     """As `bulk_create(update_conflicts=True)`, without building a model for each row."""
     changes = ", ".join(f"{name} = excluded.{name}" for name in values)
-    statement = f"INSERT INTO {table} ({', '.join(key + values)}) VALUES %s ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}"
+    statement = f"INSERT INTO {table} ({', '.join(key + values)}) VALUES %s"
+    statement += f" ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}"
     with connection.cursor() as cursor:
         execute_values(cursor, statement, rows, page_size=500)

@@ -52,7 +52,7 @@ def a_weights_db(bands_hz: Bands) -> np.ndarray:
     """The A-weighting of each band, rounded as in the table of IEC 61672-1."""
     f2 = exact_centres_hz(bands_hz) ** 2
     poles = (f2 + 20.598997**2) * np.sqrt((f2 + 107.65265**2) * (f2 + 737.86223**2)) * (f2 + 12194.217**2)
-    return np.round(20 * np.log10(12194.217**2 * f2**2 / poles) + 2.0, 1)
+    return np.round(20 * np.log10(12194.217**2 * f2**2 / poles) + 1.9997, 1)
 
 
 def to_energy(level_db: ArrayLike) -> np.ndarray:

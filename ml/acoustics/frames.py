@@ -96,7 +96,7 @@ class Frames:
         return near if touching.all() else near[touching]
 
     def measured(self) -> "Frames":
-        """Without the frames that hold only a meter's placeholder: no value, or exactly 0 in every one of many bands."""
+        """Without the frames that hold only placeholders: no value, or exactly 0 in each of three or more bands."""
         empty = self.tenths == MISSING
         if len(self.bands_hz) > 2:
             empty |= self.tenths == 0

@@ -88,8 +88,8 @@ def windows(runs: Sequence[Frames], length_s: int, margin_s: int) -> list[Window
     for run in runs:
         first, last = (run.start_us - US) // step_us, (run.end_us + US) // step_us
         changes = np.flatnonzero(np.diff(first, prepend=first[0] - 1) | np.diff(last, prepend=last[0] - 1))
-        for index in changes:
-            occupied.update(range(first[index], last[index] + 1))
+        for frame in changes:
+            occupied.update(range(first[frame], last[frame] + 1))
     found = []
     for index in sorted(occupied):
         near = [run.between(index * step_us - margin_us, (index + 1) * step_us + margin_us) for run in runs]

@@ -1,5 +1,7 @@
 """The judge of whether a sound is recognisable. It learns from real audio only, and is in no training loss."""
 
+import itertools
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -23,9 +25,7 @@ class Classifier(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         sizes = (1, 16, 32, 64, 96)
-        blocks = [
-            (nn.Conv2d(a, b, 3, 2, 1), nn.BatchNorm2d(b), nn.ReLU()) for a, b in zip(sizes, sizes[1:], strict=False)
-        ]
+        blocks = [(nn.Conv2d(a, b, 3, 2, 1), nn.BatchNorm2d(b), nn.ReLU()) for a, b in itertools.pairwise(sizes)]
         self.blocks = nn.Sequential(*(layer for block in blocks for layer in block))
         self.frames = nn.Sequential(nn.Conv2d(sizes[-1], 128, (1, BINS // 16)), nn.ReLU())
         self.output = nn.Sequential(nn.Dropout(0.3), nn.Linear(256, len(CLASSES)))

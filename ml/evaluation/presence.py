@@ -159,7 +159,7 @@ def _robustness(detect: Detector, scenes: list[np.ndarray]) -> Table:
 
 
 def _traffic_errors(model: Model, examples: Examples) -> dict[str, Cell]:
-    """Where there is no traffic to hear its level has no meaning, so scenes count if it is heard a tenth of the time."""
+    """The level of unheard traffic has no meaning, so a scene counts if it is heard a tenth of the time."""
     chosen = np.flatnonzero((examples.heard[:, :, 0].mean(axis=1) >= 0.1) & examples.measured.all(axis=1))
     ours, totals = [], []
     for index in chosen:

@@ -1,5 +1,6 @@
 """The thesis's ways to tell sources apart (Gontier 2020): two networks (3.3), and levels with the TFSD (1.3)."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
@@ -28,7 +29,7 @@ class ThesisNetwork(nn.Module):
     def __init__(self, *, recurrent: bool) -> None:
         super().__init__()
         sizes = (1, 128, 64, 32, 32)
-        layers = [(nn.Conv2d(a, b, 5, padding=2), nn.LeakyReLU()) for a, b in zip(sizes, sizes[1:], strict=False)]
+        layers = [(nn.Conv2d(a, b, 5, padding=2), nn.LeakyReLU()) for a, b in itertools.pairwise(sizes)]
         self.textures = nn.Sequential(*(layer for pair in layers for layer in pair), nn.Flatten())
         features = sizes[-1] * SLOTS * len(STANDARD_HZ)
         self.gru = nn.GRU(features, 128, batch_first=True) if recurrent else None

@@ -53,7 +53,7 @@ def on_speech(methods: dict[str, Method], folder: Path, entries: list[Entry], mo
 
     table = Table(f"Speech in {len(clean)} clips, {len(' '.join(spoken).split())} words")
     for name, method in tqdm(methods.items(), "Transcribing", unit="method", disable=None):
-        table.rows[name] = row = {}
+        row = table.rows.setdefault(name, {})
         for condition, clips in (("clean", clean), ("under traffic", noisy)):
             made = [method(to_frames(clip)) for clip in clips]
             row[f"Words, {condition}"] = recovered(texts := transcribe(made))

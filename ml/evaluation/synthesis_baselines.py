@@ -3,6 +3,7 @@
 Each corrects the pseudo-inverse's spectrogram in log magnitude, and Griffin-Lim then finds a phase.
 """
 
+import itertools
 from functools import cache
 
 import numpy as np
@@ -58,7 +59,7 @@ class Corrector(nn.Module):
         ours, theirs = (torch.optim.Adam(net.parameters(), 1e-3, betas=(0.5, 0.99)) for net in (self, critic))
         self.train()
         for _ in trange(steps, desc=f"Training {type(self).__name__}", disable=None):
-            examples = [self._example(*clips[index], rng) for index in rng.integers(len(clips), size=BATCH)]
+            examples = [self._example(*clips[int(rng.integers(len(clips)))], rng) for _ in range(BATCH)]
             bands, estimate, sources, truth = (
                 torch.from_numpy(np.stack(x)).float() for x in zip(*examples, strict=True)
             )
@@ -90,7 +91,7 @@ class RefiningCnn(Corrector):
     def __init__(self) -> None:
         super().__init__()
         sizes = (1, 8, 8, 8, 8, 1)
-        layers = [(nn.Conv2d(a, b, (3, 9), padding="same"), nn.ReLU()) for a, b in zip(sizes, sizes[1:], strict=False)]
+        layers = [(nn.Conv2d(a, b, (3, 9), padding="same"), nn.ReLU()) for a, b in itertools.pairwise(sizes)]
         self.layers = nn.Sequential(*[layer for pair in layers for layer in pair][:-1])
 
     def forward(self, bands: Tensor, estimate: Tensor, sources: Tensor) -> Tensor:
@@ -152,7 +153,7 @@ def _critic() -> nn.Module:
     sizes = (3, 16, 32, 48)
     layers = [
         (nn.utils.parametrizations.spectral_norm(nn.Conv2d(a, b, 4, 2, 1)), nn.LeakyReLU(0.2))
-        for a, b in zip(sizes, sizes[1:], strict=False)
+        for a, b in itertools.pairwise(sizes)
     ]
     return nn.Sequential(*(layer for pair in layers for layer in pair), nn.Conv2d(sizes[-1], 1, 3))
 

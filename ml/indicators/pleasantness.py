@@ -37,6 +37,6 @@ def perceive(presence: np.ndarray) -> np.ndarray:
 MODELS = {
     # Eq. 2.2, with the slope of eq. 2.14. That equation's printed offset misses the scale, so the offset is ours.
     "listening": Model("As in listening tests (Gontier 2020)", 8.99, -0.67, (-0.15, 0.08, 0.12), (0.18, -6.61), 0.7),
-    "isd": Model("As passers-by answer on site (ISD)", 9.9, -0.05, (-0.23, 0, 0.36), uncertainty=1.1),
+    "isd": Model("As passers-by answer on site (ISD)", 11.19, -0.0679, (-0.258, 0, 0.351), uncertainty=1.1),
 }
 DEFAULT = "listening"

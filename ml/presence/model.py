@@ -67,7 +67,7 @@ class Model:
         by_length = defaultdict(list)
         for index, window in enumerate(windows):
             by_length[window.end_s - window.start_s].append(index)
-        heard = {}
+        heard: dict[int, Hearing] = {}
         for length, indices in by_length.items():
             cells = (PAST_S + length + AHEAD_S) * SLOTS
             energy = np.stack(

@@ -12,6 +12,9 @@ from ml.presence.examples import Examples
 from ml.presence.settings import Recipe
 from ml.sources import MAIN_SOURCES, SOURCES
 
+# Of traffic, voices and birds. Listeners hear birds that leave almost no trace in the bands, so a miss costs more.
+HEARD_WEIGHTS = torch.tensor([1, 1, 1.8])
+
 
 def fit(network: nn.Module, examples: Examples, recipe: Recipe) -> None:
     rng = np.random.default_rng([recipe.seed, 1])
@@ -40,10 +43,15 @@ def fit(network: nn.Module, examples: Examples, recipe: Recipe) -> None:
 
 
 def _presence_loss(logits: Tensor, heard: Tensor, measured: Tensor) -> Tensor:
+    main, weights = len(MAIN_SOURCES), torch.full(heard.shape, 0.6)
+    # Recordings of street music, dogs or sirens often hold talk, birds or cars that nobody labelled.
+    doubtful = heard[:, :, main : SOURCES.index("wind")].any(2, keepdim=True)
+    weights[:, :, :main] = torch.where(heard[:, :, :main], HEARD_WEIGHTS, 1 - 0.8 * doubtful.float())
     count = logits.shape[2]
-    importance = torch.tensor([1.0 if source in MAIN_SOURCES else 0.6 for source in SOURCES[:count]])
-    losses = F.binary_cross_entropy_with_logits(logits, heard[:, :, :count].float(), reduction="none")
-    return (losses @ importance)[measured].mean()
+    losses = F.binary_cross_entropy_with_logits(
+        logits, heard[:, :, :count].float(), weights[:, :, :count], reduction="none"
+    )
+    return losses.sum(2)[measured].mean()
 
 
 def _share_loss(logits: Tensor, shares: Tensor, weights: Tensor) -> Tensor:

@@ -51,6 +51,7 @@ class Entry:
 class Clip:
     entry: Entry
     energies: list[np.ndarray]  # per speed, (frames, 29); the sounding frames have an A-weighted mean of 1
+    rest: np.ndarray  # (frames, 29), at the first speed: what the recording holds besides its source
     floor: np.ndarray  # (29,), the recording's steady noise
     audio: Callable[[], tuple[np.ndarray, int]] = field(repr=False)
 
@@ -58,7 +59,10 @@ class Clip:
     def prepare(cls, entry: Entry, raw: list[np.ndarray], audio: Callable[[], tuple[np.ndarray, int]]) -> "Clip":
         raw = [_extend_bandwidth(energy, entry.bandwidth_hz) for energy in raw]
         floor = np.quantile(raw[0], 0.25, axis=0).astype(np.float32)
-        return cls(entry, [_normalise(_isolate(energy, entry)) for energy in raw], floor, audio)
+        isolated = [_isolate(energy, entry) for energy in raw]
+        rest = np.maximum(raw[0] - isolated[0], 0) / _sounding_level(isolated[0])
+        energies = [(energy / _sounding_level(energy)).astype(np.float32) for energy in isolated]
+        return cls(entry, energies, rest.astype(np.float32), floor, audio)
 
     @property
     def duration_s(self) -> float:
@@ -188,7 +192,6 @@ def _isolate(energy: np.ndarray, entry: Entry) -> np.ndarray:
     return energy * to_energy(-30 * np.maximum(lowest - OCTAVES, 0))
 
 
-def _normalise(energy: np.ndarray) -> np.ndarray:
+def _sounding_level(energy: np.ndarray) -> float:
     weighted = energy @ A_GAINS
-    sounding = weighted[weighted >= weighted.max() / 100]
-    return (energy / max(sounding.mean(), 1e-30)).astype(np.float32)
+    return max(float(weighted[weighted >= weighted.max() / 100].mean()), 1e-30)

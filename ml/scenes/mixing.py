@@ -46,6 +46,13 @@ def tracks(scenario: Scenario, corpus: Corpus) -> Iterator[tuple[str, int, np.nd
         if clip is None:
             raise InputError(f"The corpus has no {sound.clip or sound.source}.")
         yield sound.source, round(sound.onset_s * 8), _propagate(rng, sound, clip, scenario), (sound, clip)
+        if sound.distance_m == 0 and sound.speed == 0:  # as it was recorded, with its own background
+            yield (
+                "other",
+                round(sound.onset_s * 8),
+                clip.rest[positions(sound, len(clip.rest))] * np.float32(to_energy(sound.level_db)),
+                None,
+            )
 
 
 def mix_stems(scenario: Scenario, corpus: Corpus) -> np.ndarray:
@@ -70,6 +77,10 @@ def _propagate(rng: np.random.Generator, sound: Sound, clip: Clip, scenario: Sce
     recorded = clip.energies[sound.speed % len(clip.energies)]
     frames = max(round(sound.duration_s * 8), 1)
     colour = to_energy(sound.tilt_db * OCTAVES - AIR_DB_PER_M * sound.distance_m + 1.5 * wander(rng, BANDS, 3))
+    if sound.source != "birds":  # near the ground, which takes out some low bands, and behind things
+        dip_db = rng.uniform(0, 10) * np.exp(-((OCTAVES - rng.uniform(-2.5, -0.5)) ** 2) / 0.8)
+        shadow_db = rng.uniform(0, 5) * np.maximum(OCTAVES + 0.5, 0)
+        colour *= to_energy(-(dip_db + shadow_db) * sound.distance_m / (sound.distance_m + 40))
     if sound.source in ("traffic", "rail"):  # most were recorded by telephones, which drop the engine's rumble
         colour *= to_energy(rng.uniform(0, 6) * np.maximum(-2 - OCTAVES, 0))
     if sound.passing_s:
@@ -83,19 +94,24 @@ def _propagate(rng: np.random.Generator, sound: Sound, clip: Clip, scenario: Sce
         return energy
     energy = np.concatenate([energy, np.zeros((TAIL_FRAMES, BANDS), np.float32)])
     kept = np.float32(10 ** (-0.75 / max(scenario.reverberation_s, 0.05)))  # 60 dB in the reverberation time
-    tail = lfilter(np.float32([1 - kept]), np.float32([1, -kept]), energy, axis=0)
+    tail = lfilter(np.array([1 - kept]), np.array([1, -kept], np.float32), energy, axis=0)
     wet = np.float32(sound.distance_m / (sound.distance_m + 25))
     return (1 - wet) * energy + wet * tail * flicker(rng, len(energy), 0.8)
 
 
-def _repeat(rng: np.random.Generator, recorded: np.ndarray, frames: int, sound: Sound) -> np.ndarray:
-    position = np.arange(frames) + int(sound.offset * len(recorded))
+def positions(sound: Sound, recorded: int) -> np.ndarray:
+    """For each frame of a sound, which of its clip's `recorded` frames plays."""
+    position = np.arange(max(round(sound.duration_s * 8), 1)) + int(sound.offset * recorded)
     if sound.source in INTERMITTENT:
-        return recorded[position % len(recorded)]
-    # A steady sound goes back and forth, which leaves no step at the seam, and fades in and out.
-    position %= 2 * len(recorded)
-    energy = recorded[np.minimum(position, 2 * len(recorded) - 1 - position)]
-    if frames > 24:
+        return position % recorded
+    # A steady sound goes back and forth, which leaves no step at the seam.
+    position %= 2 * recorded
+    return np.minimum(position, 2 * recorded - 1 - position)
+
+
+def _repeat(rng: np.random.Generator, recorded: np.ndarray, frames: int, sound: Sound) -> np.ndarray:
+    energy = recorded[positions(sound, len(recorded))]
+    if sound.source not in INTERMITTENT and frames > 24 and sound.distance_m > 3:
         edge = np.minimum(np.arange(frames), np.arange(frames)[::-1]) / rng.uniform(1, 16)
         energy *= to_energy(-25 * np.maximum(1 - edge, 0) ** 2).astype(np.float32)[:, None]
     return energy
@@ -132,7 +148,12 @@ def _floor(rng: np.random.Generator, corpus: Corpus, frames: int) -> np.ndarray:
     drift_db = (
         rng.uniform(0, 1.6) * wander(rng, frames, rng.uniform(8, 60))[:, None] * (1 + 0.5 * wander(rng, BANDS, 8))
     )
-    return shape * to_energy(drift_db).astype(np.float32) * flicker(rng, frames)
+    energy = shape * to_energy(drift_db).astype(np.float32) * flicker(rng, frames)
+    for band in rng.integers(3, 22, rng.poisson(0.7)):  # fans and transformers
+        energy[:, band] += shape[band] * to_energy(
+            rng.uniform(-3, 10) + rng.uniform(0, 2) * wander(rng, frames, rng.uniform(4, 40))
+        )
+    return energy
 
 
 def _unit(spectrum: np.ndarray) -> np.ndarray:

@@ -7,10 +7,20 @@ import numpy as np
 
 from ml.errors import InputError
 from ml.scenes.ambiances import AMBIANCES
-from ml.scenes.corpus import Corpus
+from ml.scenes.corpus import SPEEDS, Corpus
 from ml.sources import MAIN_SOURCES, SOURCES, STEMS
 
 MAX_DURATION_S = 600
+_RANGES = {
+    **dict.fromkeys(("level_db", "floor_db", "microphone_wind_db"), (-60, 160)),
+    **dict.fromkeys(("duration_s", "reverberation_s", "passing_s"), (0, MAX_DURATION_S + 4)),
+    "onset_s": (-MAX_DURATION_S, MAX_DURATION_S),
+    "offset": (0, 1),
+    "speed": (0, len(SPEEDS) - 1),
+    "distance_m": (0, 1000),
+    "tilt_db": (-10, 10),
+    "seed": (0, 2**63),
+}
 
 
 @dataclass(frozen=True)
@@ -47,14 +57,22 @@ class Scenario:
             scenario = cls(**{**fields, "sounds": [Sound(**sound) for sound in fields.get("sounds", [])]})
             if not (isinstance(scenario.duration_s, int) and 1 <= scenario.duration_s <= MAX_DURATION_S):
                 raise ValueError(f"duration_s must be a whole number from 1 to {MAX_DURATION_S}")
+            _check(scenario)
             for sound in scenario.sounds:
-                if sound.source not in STEMS:
-                    raise ValueError(f"{sound.source!r} is not one of {', '.join(STEMS)}")
-                if not (0 < sound.duration_s <= MAX_DURATION_S and np.isfinite(sound.onset_s + sound.level_db)):
-                    raise ValueError(f"a sound of {sound.source} has an impossible onset, duration or level")
+                _check(sound)
         except (ValueError, TypeError, AttributeError) as error:
             raise InputError(f"This is not a scenario: {error}.") from None
         return scenario
+
+
+def _check(part: Scenario | Sound) -> None:
+    if isinstance(part, Sound) and part.source not in STEMS:
+        raise ValueError(f"{part.source!r} is not one of {', '.join(STEMS)}")
+    for name, (low, high) in _RANGES.items():
+        value = getattr(part, name, low)
+        kind = int if name in ("seed", "speed") else int | float
+        if not ((isinstance(value, kind) and low <= value <= high) or (value is None and name == "microphone_wind_db")):
+            raise ValueError(f"{name} must be a number from {low} to {high}")
 
 
 def generate(
@@ -82,7 +100,7 @@ def generate(
     for source in MAIN_SOURCES:
         if rng.random() >= (liveliness or {}).get(source, 0.75 if hard else 1):
             continue
-        shift_db = rng.normal(-2 if source != "traffic" else 2, 6) if hard else 0
+        shift_db = rng.normal({"traffic": 2, "voices": -2, "birds": 0}[source], 6) if hard else 0
         background, events = place.backgrounds[source], place.events[source]
         if rng.random() < background.probability * (0.55 if hard and source != "traffic" else 1):
             ratio_db = min(hum_db, 0) if source == "traffic" else rng.normal(*background.ratio_db) + shift_db
@@ -102,6 +120,19 @@ def generate(
     return Scenario(duration_s, script.sounds, name, floor_db, rng.uniform(0.2, 1.8), wind_db, int(rng.integers(2**31)))
 
 
+def close_ups(corpus: Corpus, rng: np.random.Generator, duration_s: int) -> Scenario:
+    """One source at a time, far above everything else, as when it is right under the sensor."""
+    script = _Script(corpus, rng, duration_s)
+    onset_s = 0.0
+    while onset_s < duration_s:
+        source = str(rng.choice([*STEMS, *MAIN_SOURCES, "voices", "construction", "other"]))
+        script.add(source, onset_s, 70 + rng.normal(0, 3), close=True)
+        onset_s += min(script.sounds[-1].duration_s if script.sounds else 0, 20) // 1 + rng.integers(3, 9)
+    return Scenario(
+        duration_s, script.sounds, "", 70 - rng.uniform(15, 65), rng.uniform(0.1, 1), seed=int(rng.integers(2**31))
+    )
+
+
 class _Script:
     """Turns "a bird, here, this loud" into sounds."""
 
@@ -118,6 +149,7 @@ class _Script:
         *,
         kind: str | None = None,
         far: bool = False,
+        close: bool = False,
         passing_s: float = 0,
     ) -> float:
         """Add one sound, if the corpus has its source. Returns its end."""
@@ -125,6 +157,7 @@ class _Script:
         clip = self.corpus.draw(rng, source, kind) or self.corpus.draw(rng, source)
         if clip is None:
             return np.inf
+        as_recorded = close and rng.random() < 0.5
         sound = Sound(
             source,
             onset_s,
@@ -132,8 +165,10 @@ class _Script:
             level_db,
             clip.entry.path,
             offset=rng.random() if duration_s or clip.duration_s > 20 else 0,
-            speed=int(rng.integers(len(clip.energies))),
-            distance_m=float(np.exp(rng.uniform(*np.log((20, 200) if far else (2, 80))))),
+            speed=0 if as_recorded else int(rng.integers(len(clip.energies))),
+            distance_m=0
+            if as_recorded
+            else float(np.exp(rng.uniform(*np.log((20, 200) if far else (0.5, 15) if close else (2, 80))))),
             tilt_db=rng.normal(0, 1),
             passing_s=passing_s,
         )
@@ -174,10 +209,11 @@ class _Script:
 
     def extras(self, background_db: float) -> None:
         rng, whole_s = self.rng, self.duration_s + 4
+        chance = 0.2 if rng.random() < 0.25 else 0.02
         for source in SOURCES[len(MAIN_SOURCES) :]:
-            if rng.random() > 0.07:
+            if rng.random() > chance:
                 continue
-            level_db, onset_s = background_db + rng.normal(4, 7), rng.uniform(-5, self.duration_s - 3)
+            level_db, onset_s = background_db + rng.normal(10, 5), rng.uniform(-5, self.duration_s - 3)
             if source in ("rain", "wind"):
                 self.add(source, -2, level_db, whole_s)
             elif source in ("rail", "aircraft"):

@@ -35,28 +35,29 @@ def at_one_second(levels_db: np.ndarray) -> np.ndarray:
 def _microphone(energy: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     response_db = rng.normal(0, 0.6) * OCTAVES + 1.5 * wander(rng, BANDS, 4)
     response_db -= rng.uniform(0, 12) * np.maximum(rng.uniform(-7, -3.5) - OCTAVES, 0)
-    if rng.random() < 0.15:  # a recording with less bandwidth
-        response_db -= rng.uniform(10, 50) * np.maximum(OCTAVES - rng.uniform(2.5, 3.7), 0)
     energy = energy * to_energy(response_db).astype(np.float32)
     quiet = np.quantile(energy[:, 14:21].mean(axis=1), 0.2)
-    own_noise_db = rng.uniform(-45, -6) + rng.uniform(-1, 3) * (OCTAVES - 2) + wander(rng, BANDS, 3)
-    return energy + (quiet * to_energy(own_noise_db)).astype(np.float32) * flicker(rng, len(energy))
+    own_noise_db = rng.uniform(-55, -6) + rng.uniform(-1, 3) * (OCTAVES - 2) + wander(rng, BANDS, 3)
+    energy = energy + (quiet * to_energy(own_noise_db)).astype(np.float32) * flicker(rng, len(energy))
+    if rng.random() < 0.2:  # a lower sample rate
+        energy *= to_energy(-rng.uniform(15, 120) * np.maximum(OCTAVES - rng.uniform(2.6, 3.6), 0)).astype(np.float32)
+    return energy
 
 
 def _filters(energy: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     skirt = rng.uniform(0, 0.1)
     energy = energy @ np.float32(np.eye(BANDS) * (1 - 2 * skirt) + skirt * (np.eye(BANDS, k=1) + np.eye(BANDS, k=-1)))
     kind = rng.random()
-    if kind < 0.55:  # rectangular FFT
+    if kind < 0.5:  # rectangular FFT
         return energy + energy @ _LEAKAGE * rng.standard_normal((len(energy), 1), dtype=np.float32) ** 2
-    if kind < 0.7:  # Hann FFT, which sees half of each frame
+    if kind < 0.62:  # Hann FFT, which sees half of each frame
         return energy * flicker(rng, len(energy), 0.9)
-    if kind < 0.8:  # Fast time weighting
+    if kind < 0.72:  # Fast time weighting
         return lfilter([0.63], [1, -0.37], energy, axis=0, zi=energy[:1] * 0.37)[0]
     return energy
 
 
 def _at_100_ms(energy: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Ten frames a second, put back on eight slots: each slot borrows a little from a neighbour."""
-    borrowed = np.float32(np.resize([0, 0.25, 0.1, 0, 0, 0.25, 0.1, 0], len(energy)))[:, None]
+    borrowed = np.resize(np.array([0, 0.25, 0.1, 0], np.float32), len(energy))[:, None]
     return ((1 - borrowed) * energy + borrowed * np.roll(energy, 1, axis=0)) * flicker(rng, len(energy), 0.4)

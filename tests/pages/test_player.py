@@ -11,9 +11,13 @@ from tests.sensors import T0, just_now, street
 
 SPY = """
 window.played = []
-const { connect } = AudioNode.prototype, { start } = AudioBufferSourceNode.prototype, { linearRampToValueAtTime: ramp } = AudioParam.prototype
+const { connect } = AudioNode.prototype, { start } = AudioBufferSourceNode.prototype
+const { linearRampToValueAtTime: ramp } = AudioParam.prototype
 AudioNode.prototype.connect = function (next) { this.next = next; return connect.call(this, next) }
-AudioParam.prototype.linearRampToValueAtTime = function (value, at) { this.first ??= value; return ramp.call(this, value, at) }
+AudioParam.prototype.linearRampToValueAtTime = function (value, at) {
+  this.first ??= value
+  return ramp.call(this, value, at)
+}
 AudioBufferSourceNode.prototype.start = function (when, offset) {
   const samples = this.buffer.getChannelData(0)
   const rms = Math.sqrt(samples.reduce((sum, x) => sum + x * x, 0) / samples.length) * this.next.gain.first

@@ -71,9 +71,7 @@ def analyze(
 
 
 def _describe(summary: dict[str, Any]) -> str:
-    rows = {
-        "Frames": f"{summary['frames']}, covering {summary['covered_s']:.10g} s ({summary['coverage']:.0%} of their span)"
-    }
+    rows = {"Frames": f"{summary['frames']}, covering {summary['covered_s']:.10g} s ({summary['coverage']:.0%})"}
     rows |= {label: f"{summary[name]:.1f} dB" for name, label in LABELS.items() if summary[name] is not None}
     rows["LAmax"] += f" over {summary['lamax_period_s']:g} s"
     if summary["pleasantness"] is None:

@@ -89,13 +89,13 @@ def replay(
     # The last frame ends as it is sent, so no speed puts one in the future.
     began_s = int(time.time())
     start_us = (began_s - round(length_us / US * max(1 - 1 / speed, 0))) * US
-    with httpx.Client(base_url=url or home.address_file().read_text(), trust_env=bool(url), timeout=30) as client:
-        with progress(f"Replaying to {slug}", sum(map(len, runs)), " frames") as bar:
-            for batch in (batch for run in runs for batch in batches(run, min(max(speed, 1), 600))):
-                time.sleep(max(began_s + batch.span_us[1] / US / speed - time.time(), 0))
-                if not (response := send(client, slug, token, batch.delayed(start_us))).is_success:
-                    raise click.ClickException(f"The server answered {response.status_code}: {response.text[:500]}")
-                bar.update(len(batch))
+    client = httpx.Client(base_url=url or home.address_file().read_text(), trust_env=bool(url), timeout=30)
+    with client, progress(f"Replaying to {slug}", sum(map(len, runs)), " frames") as bar:
+        for batch in (batch for run in runs for batch in batches(run, min(max(speed, 1), 600))):
+            time.sleep(max(began_s + batch.span_us[1] / US / speed - time.time(), 0))
+            if not (response := send(client, slug, token, batch.delayed(start_us))).is_success:
+                raise click.ClickException(f"The server answered {response.status_code}: {response.text[:500]}")
+            bar.update(len(batch))
     click.echo(f"Sent {sum(map(len, runs))} frames, from {iso(start_us / US)} to {iso((start_us + length_us) / US)}")
 
 

@@ -19,7 +19,7 @@ def servers(*, borrow: bool) -> Iterator[list[Child]]:
     """Yields the servers that this call started. With `borrow`, it uses those of a running `tierce up`."""
     own_postgres, own_redis = not os.environ.get("DATABASE_URL"), not os.environ.get("REDIS_URL")
     with ExitStack() as stack:
-        lock = stack.enter_context(open(os.open(home.make_home() / "lock", os.O_CREAT | os.O_WRONLY, 0o600), "w"))
+        lock = stack.enter_context(os.fdopen(os.open(home.make_home() / "lock", os.O_CREAT | os.O_WRONLY, 0o600), "w"))
         deadline = time.monotonic() + (300 if borrow else 5)
         while not _take(lock.fileno()):
             if borrow and (not own_postgres or postgres.answers()):

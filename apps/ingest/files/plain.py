@@ -11,7 +11,7 @@ import numpy as np
 import polars as pl
 
 from apps.ingest.files import timing
-from apps.ingest.files.table import LINE, SURPLUS, Table, open_file, open_table
+from apps.ingest.files.table import CELLS, LINE, SURPLUS, Table, open_file, open_table
 from ml.acoustics.bands import Bands, nominal_bands
 from ml.acoustics.frames import MAX_DB, MIN_DB, MISSING, Frames
 from ml.errors import InputError
@@ -117,6 +117,8 @@ def _levels(
         rows, levels_db, blank = rows.filter(keep), levels_db[keep], blank[keep]
     if len(long := rows.filter(pl.col(SURPLUS).str.strip_chars() != "")):
         raise InputError(f"Line {long[LINE][0]} has more cells than the header. Are decimal commas unquoted?")
+    if len(short := rows.filter(~blank.all(axis=1)).filter(pl.col(CELLS) <= int(columns[-1]))):
+        raise InputError(f"Line {short[LINE][0]} has fewer cells than the header.")
     for index in np.flatnonzero(blank.any(axis=0)):
         text = pl.col(columns[index]).str.strip_chars().str.to_lowercase()
         if len(wrong := rows.filter(blank[:, index]).filter(~text.is_in(_NO_VALUE))):

@@ -17,7 +17,7 @@ SEPARATORS = (",", ";", "\t", "|", " ")
 MAX_TITLE_LINES = 200
 MAX_LINE_CHARS = 100_000
 CHUNK_CHARS = 8_000_000
-LINE, SURPLUS = "line", "surplus"
+LINE, CELLS, SURPLUS = "line", "cells", "surplus"
 
 
 @dataclass
@@ -28,7 +28,7 @@ class Table:
     lines_read: int
 
     def chunks(self) -> Iterator[pl.DataFrame]:
-        """Rows of text in columns named "0", "1"..., with each one's `LINE`, and any cell past the header as `SURPLUS`."""
+        """Rows of text in columns "0", "1"..., with their `LINE`, their number of `CELLS`, and any `SURPLUS` cell."""
         schema = dict.fromkeys([*map(str, range(len(self.header))), SURPLUS], pl.String)
         while text := self.file.read(CHUNK_CHARS):
             text += self.file.readline(MAX_LINE_CHARS)
@@ -44,7 +44,10 @@ class Table:
                 )
             except pl.exceptions.PolarsError:
                 raise InputError(f"After line {self.lines_read}, a quotation mark is not closed.") from None
-            yield rows.with_row_index(LINE, self.lines_read + 1)
+            # The parser fills a short row with empty cells, which would hide a level that slid to the wrong band.
+            lines = pl.Series(text.removesuffix("\n").split("\n"))
+            cells = lines.str.count_matches(self.separator, literal=True) + 1 if len(lines) == len(rows) else None
+            yield rows.with_columns(pl.lit(cells, pl.UInt32).alias(CELLS)).with_row_index(LINE, self.lines_read + 1)
             self.lines_read += text.count("\n")
 
 

@@ -28,7 +28,7 @@ class Timing:
 
 
 def stamp_parts(cells: pl.Series) -> pl.DataFrame:
-    """The wall clock in microseconds when read day first (`dmy`) and month first (`mdy`), and `offset_s`. Null if unreadable."""
+    """The wall clock in microseconds, read day first (`dmy`) and month first (`mdy`), and `offset_s`; or nulls."""
     first = cells.drop_nulls().first()
     if iso := _ISO.fullmatch(str(first)):
         # Where every stamp has the first one's form and zone, as is usual, one quick parse reads them.
@@ -135,7 +135,8 @@ def _localise(wall_us: np.ndarray, zone: ZoneInfo, lines: pl.Series) -> np.ndarr
     )
     if early.null_count():
         raise InputError(
-            f"The time on line {lines.filter(early.is_null())[0]} does not exist in {zone.key}: the clocks skip it. Is --timezone right?"
+            f"The time on line {lines.filter(early.is_null())[0]} does not exist in {zone.key}: "
+            "the clocks skip it. Is --timezone right?"
         )
     utc_us, twice = early.to_numpy().copy(), np.flatnonzero((early != late).to_numpy())
     forward = 1 if wall_us[-1] >= wall_us[0] or len(twice) == len(wall_us) else -1

@@ -25,6 +25,10 @@ class Migration(migrations.Migration):
                         to="sensors.sensor",
                     ),
                 ),
+                (
+                    "start_s",
+                    models.BigIntegerField(help_text="Of the summary: a minute before its end, or a later placement."),
+                ),
                 ("end_s", models.BigIntegerField(help_text="The end of the newest analysed second.")),
                 (
                     "stale_at_s",

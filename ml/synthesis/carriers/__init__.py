@@ -24,11 +24,12 @@ MODELS: dict[str, Callable[[Cue], np.ndarray]] = {
     "bell": tones.bell,
     "rain": machines.rain,
     "wind": machines.hiss,
-    "other": machines.hiss,
+    "other": machines.unnamed,
 }
 # How loud the street's echo is, for the sources that start and stop.
-ECHOES = {"voices": 0.2, "birds": 0.2, "dog": 0.35, "horn": 0.3, "siren": 0.5, "music": 0.3}
-BREATH = 0.002  # of noise under those and bells, so that every band has something to raise
+ECHOES = {"voices": 0.2, "birds": 0.2, "dog": 0.35, "horn": 0.3, "siren": 0.9, "music": 0.3}
+# Noise under a tonal source, so that the bands between its partials have something to raise.
+BREATHS = dict.fromkeys(("voices", "birds", "dog"), 0.004) | dict.fromkeys(("horn", "siren", "music", "bell"), 0.05)
 
 
 def carrier(source: str, spectra: np.ndarray, start_s: int, seed: int) -> np.ndarray:
@@ -37,11 +38,11 @@ def carrier(source: str, spectra: np.ndarray, start_s: int, seed: int) -> np.nda
     It depends only on the seed, the time and nearby seconds, so pieces made apart join without a seam.
     """
     sound, key = np.zeros((len(spectra) - 1) * RATE_HZ, np.float32), (seed, STEMS.index(source))
-    for second in np.flatnonzero(spectra[1:-1].any(axis=1)) + 1:
-        cue = Cue(key, start_s + int(second), spectra[second - 1 : second + 2].astype(float))
+    for second in (np.flatnonzero(spectra[1:-1].any(axis=1)) + 1).tolist():
+        cue = Cue(key, start_s + second, spectra[second - 1 : second + 2].astype(float))
         place(sound, MODELS[source](cue), second)
-        if source in ECHOES or source == "bell":
-            place(sound, noise(cue.rng(), RATE_HZ) * np.float32(BREATH), second)
+        if source in BREATHS:
+            place(sound, noise(cue.rng(), RATE_HZ) * np.float32(BREATHS[source]), second)
     if source in ECHOES:
         sound = sound + ECHOES[source] * convolve(sound, _echo())
     return sound[LEAD_S * RATE_HZ :]

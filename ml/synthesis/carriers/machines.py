@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ml.acoustics.bands import A_GAINS
 from ml.synthesis.carriers.signals import (
     FADE_S,
     RATE_HZ,
@@ -20,8 +21,21 @@ _T = times(1 + FADE_S)
 
 
 def hiss(cue: Cue) -> np.ndarray:
-    """For wind, and for whatever has no name."""
     return noise(cue.rng(), RATE_HZ)
+
+
+def unnamed(cue: Cue) -> np.ndarray:
+    """Noise, with a knock in a second that leaps above the one before: a door, a step, a dropped crate."""
+    rng, grain = cue.rng(), hiss(cue)
+    before, now, _ = cue.filled @ A_GAINS
+    if now > 4 * before:
+        knock = _knock(rng, rng.uniform(0.03, 0.09))
+        place(
+            grain,
+            knock * np.float32(np.sqrt(min(now / before, 1e4) * RATE_HZ) / np.linalg.norm(knock)),
+            rng.uniform(0.15, 0.5),
+        )
+    return grain
 
 
 def traffic(cue: Cue) -> np.ndarray:
@@ -31,7 +45,7 @@ def traffic(cue: Cue) -> np.ndarray:
 
 def aircraft(cue: Cue) -> np.ndarray:
     """Rotor or propeller blades chop the noise."""
-    blades_hz = cue.rng(60).integers(12, 28)
+    blades_hz = int(cue.rng(60).integers(12, 28))
     return _motor(cue, 4 * blades_hz, 24, 4.0) * (1 + 0.5 * np.sin(np.float32(2 * np.pi * blades_hz) * _T))
 
 

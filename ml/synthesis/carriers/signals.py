@@ -26,6 +26,11 @@ class Cue:
         return np.random.default_rng([*self.key, lasting_s, self.time_s // lasting_s % 2**32])
 
     @property
+    def filled(self) -> np.ndarray:
+        """The spectra, with this second's in place of a neighbour in which the source has nothing."""
+        return np.where(self.spectra.any(axis=1, keepdims=True), self.spectra, self.spectra[1]) + 1e-30
+
+    @property
     def levels_db(self) -> np.ndarray:
         return 10 * np.log10(self.spectra @ A_GAINS + 1e-30)
 

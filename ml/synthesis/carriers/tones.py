@@ -21,24 +21,24 @@ PENTATONIC = np.array([0, 3, 5, 7, 10])
 
 
 def siren(cue: Cue) -> np.ndarray:
-    """A wail that follows the measured pitch, or a yelp where one second spans much of its range."""
-    t, (low_hz, high_hz) = times(1 + FADE_S), cue.range_hz(500, 1600, 9)
-    inside = (CENTRES_HZ > 450) & (CENTRES_HZ < 1700)
-    before, _, after = (
-        (cue.spectra[:, inside] + 1e-30) @ np.log2(CENTRES_HZ[inside]) / (cue.spectra[:, inside] + 1e-30).sum(axis=1)
-    )
+    """A wail that follows the measured pitch, or a yelp where one second spreads over much of its range."""
+    t, inside = times(1 + FADE_S), (CENTRES_HZ > 450) & (CENTRES_HZ < 1700)
+    weights = (cue.filled[:, inside] / cue.filled[:, inside].max(axis=1, keepdims=True)) ** 2
+    before, now, after = weights @ np.log2(CENTRES_HZ[inside]) / weights.sum(axis=1)
+    low_hz, high_hz = cue.range_hz(500, 1600, 5)
     if high_hz / low_hz > 1.8 and abs(after - before) < 0.15:
-        position = np.abs(t * 3 % 1 * 2 - 1)
+        octaves = now + 0.7 * (np.sqrt(np.abs(t * 4 % 1 * 2 - 1)) - 0.66)
     else:
-        position = t / t[-1] if after > before else 1 - t / t[-1]
-    return steady(tone(low_hz * (high_hz / low_hz) ** position, [1, 0.25, 0.3, 0.08, 0.08, 0.03, 0.02]))
+        octaves = np.polyval(np.polyfit([0, 0.5, 1], [(before + now) / 2, now, (now + after) / 2], 2), t)
+        octaves += 0.12 * np.sin(2 * np.pi * (cue.time_s % 4 + t) / 4)
+    return steady(tone(2**octaves, [1, 0.2, 0.25, 0.05, 0.05]))
 
 
 def horn(cue: Cue) -> np.ndarray:
     """Two reeds, a third apart."""
     length, pitch_hz = round((1 + FADE_S) * RATE_HZ), round(cue.rng(16).uniform(340, 440))
-    reeds = sum(
-        tone(np.full(length, hz, np.float32), np.arange(1, 30) ** -0.7) for hz in (pitch_hz, round(pitch_hz * 1.22))
+    reeds = np.add(
+        *(tone(np.full(length, hz, np.float32), np.arange(1, 30) ** -0.7) for hz in (pitch_hz, round(pitch_hz * 1.22)))
     )
     held = cue.levels_db[1] - cue.levels_db[[0, 2]].max() < 8
     return (
