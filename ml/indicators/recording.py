@@ -7,9 +7,10 @@ import numpy as np
 from ml.acoustics.frames import US, Frames
 from ml.acoustics.grid import windows
 from ml.errors import InputError
-from ml.indicators import pleasantness
+from ml.indicators import ambiance, pleasantness
 from ml.indicators.clock import DayPeriods, Offsets
 from ml.indicators.events import find_events
+from ml.indicators.minutes import Minutes
 from ml.indicators.seconds import MARGIN_S, analyse, probabilities
 from ml.indicators.summary import Summary, summarise
 from ml.indicators.tally import Tally
@@ -40,10 +41,10 @@ def summarise_frames(
         kept += [seconds] * timeline
         progress(seconds["covered_us"].sum() / US)
     summary = summarise(tally, span_s, periods=periods, pleasantness_model=pleasantness_model)
-    return summary | _timeline(np.concatenate(kept), list(summary["presence"])) if timeline else summary
+    return summary | _timeline(np.concatenate(kept), list(summary["presence"]), model) if timeline else summary
 
 
-def _timeline(seconds: np.ndarray, sources: list[str]) -> Summary:
+def _timeline(seconds: np.ndarray, sources: list[str], model: Model | None) -> Summary:
     """Counted from the first second, with NaN in gaps."""
     first_s = int(seconds["time_s"][0])
     lanes = np.full((len(SOURCES), seconds["time_s"][-1] + 1 - first_s), np.nan)
@@ -51,5 +52,13 @@ def _timeline(seconds: np.ndarray, sources: list[str]) -> Summary:
     return {
         "timeline": {source: lanes[SOURCES.index(source)] for source in sources},
         "timeline_start_s": first_s,
+        "ambiances": _ambiances(seconds, model, first_s),
         "events": [event.describe(lambda time_s: time_s - first_s) for event in find_events(seconds)],
     }
+
+
+def _ambiances(seconds: np.ndarray, model: Model | None, first_s: int) -> list[Summary]:
+    if model is None or (minutes := Minutes.of(seconds)) is None:
+        return []
+    kinds = zip(minutes.start_s.tolist(), ambiance.classify(minutes, model), strict=True)
+    return [{"start": max(start_s - first_s, 0), "ambiance": ambiance.NAMES[kind]} for start_s, kind in kinds]

@@ -15,7 +15,7 @@ from ml.errors import InputError
 from ml.indicators import seconds
 from ml.presence.model import Model
 from ml.sources import MAIN_SOURCES, STEMS
-from ml.synthesis.carriers import LEAD_S, carrier
+from ml.synthesis.carriers import LEAD_S, bed, carrier
 from ml.synthesis.carriers.signals import RATE_HZ
 from ml.synthesis.shaping import contour, shape
 
@@ -51,9 +51,10 @@ def synthesize(score: Score, *, seed: int = 0, stems: Collection[str] = STEMS) -
     # One second more is shaped on either side, since frames reach across the bounds.
     audio = np.zeros((len(score.energy) - LEAD_S - 1) * RATE_HZ, np.float32)
     for stem, energy in zip(STEMS, score.energy.transpose(1, 0, 2), strict=True):
-        if stem in stems and energy[LEAD_S:-1].any():
-            sound = carrier(stem, energy, score.start_s, seed)
-            audio += shape(sound, energy[LEAD_S:-1], contour(energy[LEAD_S - 1 :]))
+        under = bed(stem, energy)
+        for name, part, key in ((stem, energy - under, seed), ("wind", under, seed + 2**32 * (1 + STEMS.index(stem)))):
+            if stem in stems and part[LEAD_S:-1].any():
+                audio += shape(carrier(name, part, score.start_s, key), part[LEAD_S:-1], contour(part[LEAD_S - 1 :]))
     return audio[RATE_HZ:-RATE_HZ]
 
 

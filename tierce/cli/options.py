@@ -59,7 +59,7 @@ def read_file(path: Path, **options: Any) -> "Recording":
     with progress(f"Reading {path.name}", path.stat().st_size, "B") as bar:
         recording = plain.read(path, plain.Options(**options), lambda done: bar.update(done - bar.n))
     for reason, count in recording.left_out.items():
-        click.echo(f"{path}: rows left out, {reason}: {count}", err=True)
+        click.echo(f"{path}: left out, {reason}: {count}", err=True)
     return recording
 
 

@@ -17,7 +17,7 @@ from ml.acoustics.frames import MAX_DB, MIN_DB, MISSING, Frames
 from ml.errors import InputError
 from ml.indicators.clock import Offsets
 
-_BAND = re.compile(r"(\d+(?:[.,]\d+)?)\s*(k?)(?:hz)?", re.IGNORECASE)
+_BAND = re.compile(r"(?:(\d\d?)[.,'\s](\d{3})|(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?)\s*(k?))\s*(?:hz)?", re.IGNORECASE)
 _TIME = re.compile(r"(time|timestamp|date[ _]?time)([ _]?\(?s\)?)?", re.IGNORECASE)
 _NO_VALUE = ["", "nan", "na", "n/a", "#n/a", "null", "none", "-", "--", "-inf"]
 _ABSURD = -MISSING - 1  # while reading, a level outside the valid range
@@ -37,7 +37,7 @@ class Recording:
     frames: Frames
     clock: str  # as in `Timing`
     offsets: Offsets | None
-    left_out: dict[str, int]  # rows, by reason
+    left_out: dict[str, int]  # counts of what is not in the frames, by its description
 
 
 def read(path: Path, options: Options = Options(), progress: Callable[[int], object] = int) -> Recording:
@@ -55,9 +55,22 @@ def _is_header(cells: list[str]) -> bool:
     return any(map(_TIME.fullmatch, cells)) and any(map(_BAND.fullmatch, cells))
 
 
+def _band_columns(header: list[str]) -> dict[str, float]:
+    """Other columns are passed over, unless one may be a band, whose loss would change every level."""
+    matches = {index: match for index, cell in enumerate(header) if (match := _BAND.fullmatch(cell))}
+    for index, cell in enumerate(header):
+        among_bands = min(matches) < index < max(matches) and cell and not _TIME.fullmatch(cell)
+        if index not in matches and (among_bands or re.search(r"\b\d", cell)):
+            raise InputError(f"The column {cell[:40]!r} may be a band, but its name is not a frequency such as 1000.")
+    return {
+        str(index): float(m[1] + m[2]) if m[1] else float(m[3].replace(",", ".")) * (1000 if m[4] else 1)
+        for index, m in matches.items()
+    }
+
+
 def _read_rows(table: Table, options: Options, advanced: Callable[[], object]) -> Recording:
-    named = {str(i): match for i, cell in enumerate(table.header) if (match := _BAND.fullmatch(cell))}
-    bands_hz = nominal_bands(float(m[1].replace(",", ".")) * (1000 if m[2] else 1) for m in named.values())
+    named = _band_columns(table.header)
+    bands_hz = nominal_bands(named.values())
     time_index = next(index for index, cell in enumerate(table.header) if _TIME.fullmatch(cell))
     left_out: Counter[str] = Counter()
     times, levels, in_seconds = [], [], None
@@ -85,7 +98,9 @@ def _read_rows(table: Table, options: Options, advanced: Callable[[], object]) -
     frames = Frames(when.start_us, when.duration_us, bands_hz, options.weighting or "Z", tenths).measured()
     if not len(frames):
         raise InputError("Every level is a placeholder, such as 0, so there is nothing measured.")
-    left_out["with no level"] += len(tenths) - len(frames)
+    left_out["rows with no level"] += len(tenths) - len(frames)
+    left_out["bands with no level"] += len(named) - len(bands_hz)
+    left_out["cells with no level"] += int((frames.tenths == MISSING).sum())
     if (np.diff(frames.start_us) < 0).any():
         frames = frames[frames.start_us.argsort(kind="stable")]
     return Recording(frames, when.clock, when.offsets, dict(+left_out))
@@ -110,7 +125,7 @@ def _levels(
     timed, filled = time.str.contains(r"^[-+]?[\d.,]").to_numpy(), ~blank.all(axis=1)
     if len(untimed := rows.filter(filled & (time == "").to_numpy())):
         raise InputError(f"Line {untimed[LINE][0]} has levels but no time.")
-    left_out["with no time"] += int((filled & ~timed & (time != time_name).to_numpy()).sum())
+    left_out["rows with no time"] += int((filled & ~timed & (time != time_name).to_numpy()).sum())
     # A row with a time and empty cells is a gap, which still tells the period; a line of text is a note.
     keep = timed & (filled | ~time.str.contains(r"[^\dTZ:+.,/ -]").to_numpy())
     if not keep.all():

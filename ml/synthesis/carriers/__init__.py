@@ -27,9 +27,16 @@ MODELS: dict[str, Callable[[Cue], np.ndarray]] = {
     "other": machines.unnamed,
 }
 # How loud the street's echo is, for the sources that start and stop.
-ECHOES = {"voices": 0.2, "birds": 0.2, "dog": 0.35, "horn": 0.3, "siren": 0.9, "music": 0.3}
+ECHOES = {"voices": 0.2, "birds": 0.2, "dog": 0.35, "horn": 0.3, "siren": 0.5, "music": 0.3}
+SUSTAINED = ("horn", "siren", "music", "bell")
 # Noise under a tonal source, so that the bands between its partials have something to raise.
-BREATHS = dict.fromkeys(("voices", "birds", "dog"), 0.004) | dict.fromkeys(("horn", "siren", "music", "bell"), 0.05)
+BREATHS = dict.fromkeys(("voices", "birds", "dog"), 0.004) | dict.fromkeys(SUSTAINED, 0.02)
+
+
+def bed(source: str, spectra: np.ndarray) -> np.ndarray:
+    """The part of a sustained tone's energy that is played as noise, so that no holes open between its partials."""
+    padded = np.pad(spectra, ((0, 0), (2, 2)), "edge")
+    return np.lib.stride_tricks.sliding_window_view(padded, 5, axis=1).min(axis=2) * np.float32(0.35 * (source in SUSTAINED))
 
 
 def carrier(source: str, spectra: np.ndarray, start_s: int, seed: int) -> np.ndarray:

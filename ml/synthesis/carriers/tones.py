@@ -25,13 +25,14 @@ def siren(cue: Cue) -> np.ndarray:
     t, inside = times(1 + FADE_S), (CENTRES_HZ > 450) & (CENTRES_HZ < 1700)
     weights = (cue.filled[:, inside] / cue.filled[:, inside].max(axis=1, keepdims=True)) ** 2
     before, now, after = weights @ np.log2(CENTRES_HZ[inside]) / weights.sum(axis=1)
-    low_hz, high_hz = cue.range_hz(500, 1600, 5)
+    low_hz, high_hz = cue.range_hz(500, 1600, 3)
     if high_hz / low_hz > 1.8 and abs(after - before) < 0.15:
-        octaves = now + 0.7 * (np.sqrt(np.abs(t * 4 % 1 * 2 - 1)) - 0.66)
+        octaves = now + 0.6 * (np.sqrt(np.abs(t * 3 % 1 * 2 - 1)) - 0.66)
     else:
         octaves = np.polyval(np.polyfit([0, 0.5, 1], [(before + now) / 2, now, (now + after) / 2], 2), t)
         octaves += 0.12 * np.sin(2 * np.pi * (cue.time_s % 4 + t) / 4)
-    return steady(tone(2**octaves, [1, 0.2, 0.25, 0.05, 0.05]))
+    # The strongest partial may be the second, so the odd ones are there to be raised.
+    return steady(tone(2**octaves / 2, [0.1, 1, *(0.3 / np.arange(1, 19) * np.resize([0.25, 1], 18))]))
 
 
 def horn(cue: Cue) -> np.ndarray:
