@@ -23,7 +23,7 @@ def test_the_whole_path(data, product, make_site, make_device, page):
         make_device(site, position=(float(at["longitude"]), float(at["latitude"])))
         for at, _ in zip(positions, paths, strict=True)
     ]
-    page.goto(f"{site.get_absolute_url()}#show=laeq_db")
+    page.goto(f"{site.map_path}#show=laeq_db")
     expect(page.locator("#connection")).to_have_text("Live")
     expect(page.locator("#map .marker.stale")).to_have_count(len(devices))
 

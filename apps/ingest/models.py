@@ -15,6 +15,7 @@ class Block(models.Model):
     sensor = models.ForeignKey(Sensor, models.PROTECT, related_name="blocks", db_index=False)
     start_us = models.BigIntegerField()
     end_us = models.BigIntegerField()
+    shift_us = models.IntegerField(help_text="Added to its stamps for analysis, so that it follows its neighbour.")
     data = models.BinaryField()
 
     class Meta:

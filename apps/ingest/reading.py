@@ -2,8 +2,9 @@
 
 import logging
 import struct
+import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from apps.ingest import codec
 from ml.acoustics.frames import MAX_PERIOD_S, US, Frames, join
 
 MAX_BLOCK_US = MAX_PERIOD_S * US  # no block is longer, which bounds the search of the index
+AHEAD_S = 10  # frames further ahead of the server's clock do not pass for the present
 
 logger = logging.getLogger(__name__)
 
@@ -33,7 +35,9 @@ TOUCHING = f"""block.sensor_id = span.sensor_id AND block.start_us < span.end_us
     AND block.end_us > span.start_us AND block.end_us < span.end_us + {MAX_BLOCK_US}"""
 
 
-def sent_frames(spans: Sequence[Span]) -> list[list[Frames]]:
+def sent_frames(
+    spans: Sequence[Span], prepare: Callable[[Frames, int], Frames] = lambda block, shift_us: block
+) -> list[list[Frames]]:
     """For each span, the frames that touch it, as they were sent."""
     found: list[list[Frames]] = [[] for _ in spans]
     with connection.cursor() as cursor:
@@ -41,12 +45,13 @@ def sent_frames(spans: Sequence[Span]) -> list[list[Frames]]:
         cursor.execute(
             f"""SELECT span.number, found.* FROM unnest(%s::int[], %s::int8[], %s::int8[])
                 WITH ORDINALITY AS span (sensor_id, start_us, end_us, number),
-                LATERAL (SELECT id, start_us, data FROM ingest_block block WHERE {TOUCHING} OFFSET 0) found""",
+                LATERAL (SELECT id, start_us, shift_us, data FROM ingest_block block
+                         WHERE {TOUCHING} OFFSET 0) found""",
             [[span[field] for span in spans] for field in range(3)],
         )
-        for number, block_id, start_us, data in cursor.fetchall():
+        for number, block_id, start_us, shift_us, data in cursor.fetchall():
             try:
-                found[number - 1].append(codec.decode(data, start_us))
+                found[number - 1].append(prepare(codec.decode(data, start_us), shift_us))
             except (ValueError, struct.error, zstandard.ZstdError) as error:
                 logger.error("Block %s is damaged, and counts as a gap: %s", block_id, error)
     runs = [
@@ -57,7 +62,7 @@ def sent_frames(spans: Sequence[Span]) -> list[list[Frames]]:
 
 
 def measured_frames(spans: Sequence[Span]) -> list[list[Frames]]:
-    """The same, calibrated and without placeholders."""
+    """The same, following each other, calibrated and without placeholders."""
     calibrations = defaultdict(list)
     with connection.cursor() as cursor:
         cursor.execute(
@@ -68,15 +73,21 @@ def measured_frames(spans: Sequence[Span]) -> list[list[Frames]]:
         for sensor_id, since_s, calibration_db in cursor.fetchall():
             calibrations[sensor_id].append((since_s * US, calibration_db))
     return [
-        [_calibrate(run, calibrations[span.sensor_id]) for run in map(Frames.measured, runs) if len(run)]
-        for span, runs in zip(spans, sent_frames(spans), strict=True)
+        [_calibrate(run, calibrations[span.sensor_id]) for run in runs]
+        for span, runs in zip(
+            spans, sent_frames(spans, lambda block, shift_us: block.measured().delayed(shift_us)), strict=True
+        )
     ]
 
 
 def newest_end_s(sensor_id: int) -> int | None:
-    """The end of the sensor's last second of frames."""
+    """The end of the sensor's last second of frames. Those from the future count only if there are no others."""
     with connection.cursor() as cursor:
-        cursor.execute("SELECT max(end_us) FROM ingest_block WHERE sensor_id = %s", [sensor_id])
+        newest = "SELECT max(end_us) FROM ingest_block WHERE sensor_id = %s"
+        cursor.execute(
+            f"SELECT coalesce(({newest} AND start_us < %s), ({newest}))",
+            [sensor_id, int(time.time() + AHEAD_S) * US, sensor_id],
+        )
         (end_us,) = cursor.fetchone()
     return None if end_us is None else (end_us + US // 2) // US
 

@@ -3,6 +3,7 @@
 import itertools
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 
 import httpx
 import numpy as np
@@ -12,6 +13,12 @@ from ml.acoustics.frames import US, Frames
 from ml.errors import InputError
 
 PATIENCE_S = 60
+
+
+def one_after_another(frames: Frames) -> Frames:
+    """Where a file repeats a stamp, that frame and the later ones wait their turn, as a live sensor's must."""
+    elapsed_us = np.cumsum(frames.duration_us) - frames.duration_us
+    return replace(frames, start_us=np.maximum.accumulate(frames.start_us - elapsed_us) + elapsed_us)
 
 
 def batches(frames: Frames, length_s: float) -> Iterator[Frames]:

@@ -48,38 +48,60 @@ class Receipt:
         )
 
 
-def store(sensor: Sensor, frames: Frames, *, live: bool = False, progress: Callable[[int], object] = int) -> Receipt:
+def store(
+    sensor: Sensor,
+    frames: Frames,
+    *,
+    live: bool = False,
+    dry_run: bool = False,
+    progress: Callable[[int], object] = int,
+) -> Receipt:
     """Commit the frames that are new, with the mark that they await analysis. `live` notes the sensor as heard."""
     if live and sensor.state != Sensor.State.ACTIVE:
         raise NotActiveError(f"The sensor {sensor.slug} is {sensor.state}, so its frames are refused.")
     _check_clock(frames)
-    receipt = Receipt()
+    receipt, (start_us, end_us) = Receipt(), frames.span_us
     with transaction.atomic(), connection.cursor() as cursor:
         # The row's lock makes one sensor's batches take turns, so two copies of a batch cannot both be new.
+        # A live batch does not wait out a long import: it is told to come back.
         cursor.execute(
+            "SET LOCAL lock_timeout = %s; "
             "UPDATE sensors_sensor SET last_heard = CASE WHEN %s THEN now() ELSE last_heard END WHERE id = %s",
-            [live, sensor.pk],
+            ["3s" if live else "0", live, sensor.pk],
         )
+        if dry_run:
+            return receipt
         cursor.execute(
-            f"SELECT 1 FROM ingest_block block, (SELECT %s, %s, %s) span (sensor_id, start_us, end_us) "
-            f"WHERE {TOUCHING} LIMIT 1",
-            [sensor.pk, *frames.span_us],
+            "SELECT block.start_us, block.end_us, shift_us "
+            f"FROM ingest_block block, (SELECT %s, %s, %s) span (sensor_id, start_us, end_us) WHERE {TOUCHING}",
+            [sensor.pk, start_us - US, end_us + US],
         )
-        if cursor.fetchone():
+        neighbours = cursor.fetchall()
+        if any(first < end_us and last > start_us for first, last, _ in neighbours):
             frames = _keep_new(sensor, frames, receipt)
             progress(receipt.resent + receipt.conflicting)
-        spans_us = []
+        spans_us, shift_us = [], _shift_us(frames, neighbours)
         for block in _blocks(frames):
             spans_us.append(block.span_us)
             cursor.execute(
-                "INSERT INTO ingest_block (sensor_id, start_us, end_us, data) VALUES (%s, %s, %s, %s)",
-                [sensor.pk, *spans_us[-1], codec.encode(block)],
+                "INSERT INTO ingest_block (sensor_id, start_us, end_us, shift_us, data) VALUES (%s, %s, %s, %s, %s)",
+                [sensor.pk, *spans_us[-1], shift_us, codec.encode(block)],
             )
             progress(len(block))
         if spans_us:
             Pending.mark(sensor.pk, spans_us)
     receipt.stored = len(frames)
     return receipt
+
+
+def _shift_us(frames: Frames, neighbours: list[tuple[int, int, int]]) -> int:
+    """What makes a batch follow the block before it, or lead to the one after, if that is under half a frame."""
+    if not len(frames):
+        return 0
+    start_us, end_us = frames.span_us
+    shifts = [last + shift - start_us for _, last, shift in neighbours]
+    shifts += [first + shift - end_us for first, _, shift in neighbours]
+    return next((shift for shift in shifts if 2 * abs(shift) < min(int(frames.duration_us[0]), US)), 0)
 
 
 def _check_clock(frames: Frames) -> None:

@@ -35,6 +35,7 @@ class FramesView(APIView):
 
     @extend_schema(
         summary="Store a batch of frames",
+        parameters=[OpenApiParameter("dry_run", bool, description="Check the token and the batch, and store nothing.")],
         request={"application/json": schema.Batch, wire.BINARY_TYPE: OpenApiTypes.BINARY},
         responses={200: schema.Receipt, 201: schema.Receipt, 409: schema.Receipt},
     )
@@ -43,12 +44,15 @@ class FramesView(APIView):
         sensor = request.auth
         assert isinstance(sensor, Sensor)
         BATCHES.enforce(sensor.pk)
+        dry_run = api.requested_flag(request, "dry_run")
         try:
-            receipt = store(sensor, _read_batch(request), live=True)
+            receipt = store(sensor, _read_batch(request), live=True, dry_run=dry_run)
         except wire.TooLargeError as error:
             return Response({"detail": str(error)}, 413)
         except NotActiveError as error:
             raise PermissionDenied(str(error)) from None
+        if dry_run:
+            return Response({"detail": "The token and the batch are good. Nothing was stored, because of dry_run."})
         if receipt.conflicting:
             return Response({"detail": receipt.describe_conflict(), **asdict(receipt)}, 409)
         return Response(asdict(receipt), 201 if receipt.stored else 200)
@@ -56,7 +60,7 @@ class FramesView(APIView):
     @extend_schema(
         summary="Read frames",
         parameters=[*api.PERIOD, OpenApiParameter("period_s", float, default=1)],
-        responses=schema.Batch,
+        responses=schema.Frames,
     )
     def get(self, request: Request, id: str) -> Response:
         """Calibrated levels at one period, with null in gaps. By default the latest minute."""
@@ -85,13 +89,7 @@ def _read_batch(request: Request) -> Frames:
         raise UnsupportedMediaType(media_type, f"Content-Type must be {' or '.join(readers)}.")
     if encoding not in ("identity", "gzip"):
         raise UnsupportedMediaType(media_type, "Content-Encoding must be gzip, or absent.")
-    too_large = wire.TooLargeError(f"The body is over {wire.MAX_BODY_BYTES >> 20} MiB. Send smaller batches.")
-    if int(request.META.get("CONTENT_LENGTH") or 0) > wire.MAX_BODY_BYTES:
-        raise too_large
-    # Django would read a chunked body, which has no length, as empty.
-    body = request.META["wsgi.input"].read(wire.MAX_BODY_BYTES + 1)
-    if len(body) > wire.MAX_BODY_BYTES:
-        raise too_large
+    body = request._request.read()  # the web server has bounded it
     return readers[media_type](wire.gunzip(body) if encoding == "gzip" else body)
 
 

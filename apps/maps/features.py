@@ -32,6 +32,8 @@ def latest_features(site: Site, sensors: QuerySet[Sensor]) -> list[Feature]:
         else:
             feature = _feature(sensor, placement, None, nothing)
             feature["properties"] |= {"stale_at": None, "stale": True}
+        moves = [stay[1][0] for stay in _stays(sensor, 0, int(now_s) + 1)][1:]
+        feature["properties"]["moved_at"] = iso(moves[-1]) if moves else None
         features.append(feature | {"id": sensor.slug})
     return features
 
@@ -50,6 +52,13 @@ def period_features(site: Site, start_s: int | None, end_s: int | None, *, fine:
                     key = sensor.slug if number == 1 else f"{sensor.slug}:{number}"
                     features.append(_feature(sensor, placement, period, summary) | {"id": key})
     return features
+
+
+def drop_empty_columns(features: list[Feature]) -> None:
+    """GDAL takes a property that is null in every feature for text."""
+    filled = {name for feature in features for name, value in feature["properties"].items() if value is not None}
+    for feature in features:
+        feature["properties"] = {name: value for name, value in feature["properties"].items() if name in filled}
 
 
 def _loaded(sensors: QuerySet[Sensor]) -> QuerySet[Sensor]:

@@ -7,13 +7,13 @@ from django.urls import reverse
 from django.utils.decorators import method_decorator
 from django.views.decorators.gzip import gzip_page
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 from rest_framework_gis.serializers import GeoFeatureModelSerializer
 
-from apps.maps.features import latest_features, period_features
+from apps.maps.features import drop_empty_columns, latest_features, period_features
 from apps.maps.indicators import INDICATORS
 from apps.maps.models import Shape
 from apps.sensors import api
@@ -61,7 +61,11 @@ def site_page(request: HttpRequest, slug: str) -> HttpResponse:
 class SensorsGeoJsonView(APIView):
     renderer_classes = [GeoJsonRenderer]
 
-    @extend_schema(summary="A site's sensors as GeoJSON", parameters=api.PERIOD, responses=OpenApiTypes.OBJECT)
+    @extend_schema(
+        summary="A site's sensors as GeoJSON",
+        parameters=[*api.PERIOD, OpenApiParameter("omit_empty", bool)],
+        responses=OpenApiTypes.OBJECT,
+    )
     def get(self, request: Request, slug: str) -> Response:
         """Points with flat summary properties. With no period, each sensor's last minute of data."""
         site = api.visible_site(request, slug)
@@ -70,6 +74,8 @@ class SensorsGeoJsonView(APIView):
             features = latest_features(site, site.sensors.all())
         else:
             features = period_features(site, start_s, end_s, fine=api.may_read_fine(request, site))
+        if api.requested_flag(request, "omit_empty"):
+            drop_empty_columns(features)
         return Response({"type": "FeatureCollection", "name": slug, "features": features})
 
 

@@ -39,6 +39,9 @@ class SiteAdmin(admin.ModelAdmin):
         if not change and not request.user.is_superuser:
             form.instance.members.add(request.user)
 
+    def view_on_site(self, site: Site) -> str:  # type: ignore[override]
+        return site.map_path
+
     @admin.display(description="sensors", ordering="count")
     def sensor_count(self, site: Any) -> int:
         return site.count
@@ -50,6 +53,9 @@ class PlacementInline(admin.TabularInline):
     verbose_name_plural = "History of placements"
     can_delete = False
     max_num = 0
+
+    def has_view_permission(self, request: HttpRequest, sensor: Any = None) -> bool:
+        return True  # to whoever sees its sensor
 
     @admin.display(description="since (UTC)")
     def start(self, placement: Placement) -> str:
@@ -135,9 +141,10 @@ class SensorAdmin(admin.ModelAdmin):
     def rotate(self, request: HttpRequest, pk: int) -> HttpResponse:
         if (sensor := self.get_object(request, str(pk))) is None:
             raise Http404
-        if not self.has_change_permission(request, sensor):
+        if not self.has_change_permission(request, sensor) or sensor.site.simulated:
             raise PermissionDenied
-        if request.method != "POST":
+        # The form names the token that it replaces, so reloading the answer does not replace the new one.
+        if request.POST.get("replaces") != sensor.token_digest[:12]:
             return self._token_page(request, sensor, None)
         self.log_change(request, sensor, "Replaced the token.")
         return self._token_page(request, sensor, sensor.rotate_token())
@@ -146,8 +153,9 @@ class SensorAdmin(admin.ModelAdmin):
         """The token is in this answer only: never in a session, a cookie or an address."""
         start = datetime.now(UTC).replace(microsecond=0)
         body = {"start": start, "period_s": 1, "bands_hz": [500, 630, 800], "levels_db": [[48.2, 47.5, 46.9]]}
+        address = request.build_absolute_uri(reverse("frames", args=[sensor.slug])) + "?dry_run=true"
         example = (
-            f"curl {shlex.quote(request.build_absolute_uri(reverse('frames', args=[sensor.slug])))} \\\n"
+            f"curl {shlex.quote(address)} \\\n"
             f"  -H 'Authorization: Bearer {token}' \\\n  -H 'Content-Type: application/json' \\\n"
             f"  -d '{orjson.dumps(body, option=orjson.OPT_UTC_Z).decode()}'"
         )

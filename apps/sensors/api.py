@@ -88,6 +88,13 @@ def requested_bounds(request: Request) -> tuple[int | None, int | None]:
     return None if start is None else math.floor(start), None if end is None else math.ceil(end)
 
 
+def requested_flag(request: Request, name: str) -> bool:
+    text = request.query_params.get(name, "false").lower()
+    if text not in ("true", "1", "false", "0"):
+        raise InputError(f"`{name}` must be true or false.")
+    return text in ("true", "1")
+
+
 def requested_number(request: Request, name: str, default: float, lowest: float, highest: float) -> float:
     try:
         number = float(request.query_params.get(name) or default)

@@ -96,7 +96,9 @@ class Site(models.Model):
     def __str__(self) -> str:
         return self.name
 
-    def get_absolute_url(self) -> str:
+    @property
+    def map_path(self) -> str:
+        # Not `get_absolute_url`, which the admin would tell to staff who are not members.
         return reverse("site", args=[self.slug])
 
     @property

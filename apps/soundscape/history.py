@@ -1,5 +1,6 @@
 """Any period of a sensor's history, from the fewest rows: days, then hours, then minutes at the edges."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import tzinfo
@@ -11,10 +12,12 @@ from django.db import connection, transaction
 from apps.sensors.models import Sensor, Site
 from apps.soundscape import codec
 from apps.soundscape.models import Latest, Rollup
+from ml.errors import InputError
 from ml.indicators.clock import day_around, hour_around, zone_offsets
 from ml.indicators.summary import Summary, summarise
 from ml.indicators.tally import Tally
 
+MAX_SCANNED_S = 7 * 86_400  # of single seconds, in one answer
 Period = tuple[int, int, int]  # a sensor's key, a start and an end in seconds
 Around = Callable[[tzinfo, int], tuple[int, int]]
 
@@ -53,6 +56,13 @@ def tally_periods(latest: Latest | None, periods: Sequence[tuple[int, int]]) -> 
         days.append((key, first_day, last_day))
         hours += [(key, first_hour, first_day), (key, last_day, last_hour)]
         rests += [(key, start_s, first_hour), (key, last_hour, end_s)]
+    if (
+        sum(min(end_s - start_s, 7200) for _, start_s, end_s in rests if start_s < min(end_s, latest.newest_s))
+        > MAX_SCANNED_S
+    ):
+        raise InputError(
+            "That reads over 7 days of single seconds. Ask for less, or for steps that are whole local hours."
+        )
     by_day, by_hour, seconds = read_tallies(days, Rollup.DAY), read_tallies(hours, Rollup.HOUR), read_seconds(rests)
     offsets = zone_offsets(zone)
     return [
@@ -77,9 +87,9 @@ def bounds(sensor: Sensor, latest: Latest | None, start_s: int | None, end_s: in
     """Close an open bound at the sensor's first or last analysed second."""
     if start_s is None:
         first = codec.unpack_seconds(sensor.minutes.order_by("start_s").values_list("seconds", flat=True)[:1])
-        start_s = int(first["time_s"][0]) if len(first) else 0
+        start_s = int(first["time_s"][0]) if len(first) else end_s or int(time.time())
         start_s = start_s if end_s is None else min(start_s, end_s)
-    return start_s, max(start_s, latest.end_s if latest else 0) if end_s is None else end_s
+    return start_s, max(start_s, latest.newest_s if latest else 0) if end_s is None else end_s
 
 
 def _whole(around: Around, zone: tzinfo, start_s: int, end_s: int) -> tuple[int, int]:

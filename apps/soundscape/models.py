@@ -39,7 +39,8 @@ class Latest(models.Model):
 
     sensor = models.OneToOneField(Sensor, models.CASCADE, primary_key=True, related_name="latest")
     start_s = models.BigIntegerField(help_text="Of the summary: a minute before its end, or a later placement.")
-    end_s = models.BigIntegerField(help_text="The end of the newest analysed second.")
+    end_s = models.BigIntegerField(help_text="Of the summary.")
+    newest_s = models.BigIntegerField(help_text="The end of all that is analysed; later, if a clock ran ahead.")
     stale_at_s = models.BigIntegerField(help_text="If nothing newer has come by then, the sensor is silent.")
     rolled_s = models.BigIntegerField(help_text="Every hour and day that ends by this has its rollup.")
     timezone = models.CharField(max_length=64, help_text="The zone of those hours and days.")

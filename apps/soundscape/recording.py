@@ -1,5 +1,6 @@
 """Analysed seconds into minutes, hours, days and latest states. The caller holds the sensors' locks."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -9,6 +10,7 @@ import orjson
 from django.db import connection
 from psycopg2.extras import execute_values
 
+from apps.ingest.reading import AHEAD_S
 from apps.sensors.models import Placement, Sensor
 from apps.soundscape import codec, history
 from apps.soundscape.history import Period
@@ -18,7 +20,7 @@ from ml.indicators.events import is_heard
 from ml.indicators.tally import Tally
 
 LATEST_S = 60
-MIN_SILENCE_S, MAX_BATCH_S = 60, 300
+MIN_SILENCE_S, MAX_BATCH_S = 60, 3600
 
 
 def record(sensors: dict[int, Sensor], periods: Sequence[Period], results: Sequence[np.ndarray]) -> list[Sensor]:
@@ -33,18 +35,26 @@ def record(sensors: dict[int, Sensor], periods: Sequence[Period], results: Seque
     for key, spans in touched.items():
         sensor = sensors[key]
         latest = states.get(key) or Latest(
-            sensor_id=key, end_s=0, stale_at_s=0, rolled_s=0, timezone=sensor.site.timezone
+            sensor_id=key, end_s=0, newest_s=0, stale_at_s=0, rolled_s=0, timezone=sensor.site.timezone
         )
-        if max(end_s for _, end_s in spans) > latest.end_s - LATEST_S or latest.timezone != sensor.site.timezone:
+        before = latest.end_s, latest.newest_s, latest.timezone
+        _advance(latest, newest[key])
+        recent = any(end_s > latest.end_s - LATEST_S for _, end_s in spans)
+        if recent or before != (latest.end_s, latest.newest_s, sensor.site.timezone):
             changed.append(latest)
-        if len(new := newest[key][newest[key]["time_s"] >= latest.end_s]):
-            # A sensor is silent once it has missed about two of its own batches.
-            batch_s = max(min(len(new), MAX_BATCH_S), int(new["period_s"][-1]))
-            latest.end_s = int(new["time_s"][-1]) + 1
-            latest.stale_at_s = latest.end_s + max(MIN_SILENCE_S, 2 * batch_s + 30)
         _roll(sensor, latest, spans)
     _write_latest(sensors, changed)
     return [sensors[latest.sensor_id] for latest in changed]
+
+
+def _advance(latest: Latest, seconds: np.ndarray) -> None:
+    end_s, now_s = int(seconds["time_s"][-1]) + 1, time.time()
+    latest.newest_s = max(latest.newest_s, end_s)
+    clock_put_right = latest.end_s > now_s + AHEAD_S >= end_s > now_s - MIN_SILENCE_S
+    if end_s > latest.end_s or clock_put_right:
+        # A sensor is silent once it has missed about two of its own batches.
+        batch_s = max(min(int((seconds["time_s"] >= latest.end_s).sum()), MAX_BATCH_S), int(seconds["period_s"][-1]))
+        latest.end_s, latest.stale_at_s = end_s, end_s + max(MIN_SILENCE_S, 2 * batch_s + 30)
 
 
 def _write_minutes(periods: Sequence[Period], results: Sequence[np.ndarray]) -> None:
@@ -73,7 +83,7 @@ def _roll(sensor: Sensor, latest: Latest, spans: list[tuple[int, int]]) -> None:
         sensor.rollups.all().delete()
         spans = [(start_s, start_s + 1) for start_s in sensor.minutes.values_list("start_s", flat=True)]
         latest.timezone, latest.rolled_s = sensor.site.timezone, 0
-    rolled_s = hour_around(zone, latest.end_s - 1)[0]
+    rolled_s = hour_around(zone, latest.newest_s - 1)[0]
     if 0 < latest.rolled_s < rolled_s:
         spans = [*spans, (latest.rolled_s, latest.rolled_s + 1)]
     latest.rolled_s = rolled_s
@@ -104,7 +114,7 @@ def _write_latest(sensors: dict[int, Sensor], states: list[Latest]) -> None:
         placed_s[key].append(int(since.timestamp()))
     for state in states:
         state.start_s = max([state.end_s - LATEST_S, *(s for s in placed_s[state.sensor_id] if s < state.end_s)])
-    columns, rows = ("start_s", "end_s", "stale_at_s", "rolled_s", "timezone"), []
+    columns, rows = ("start_s", "end_s", "newest_s", "stale_at_s", "rolled_s", "timezone"), []
     recent = history.read_seconds([(state.sensor_id, state.start_s, state.end_s) for state in states])
     for state, seconds in zip(states, recent, strict=True):
         site = sensors[state.sensor_id].site

@@ -16,7 +16,6 @@ from ml.indicators.events import find_events
 from ml.sources import SOURCES
 
 MAX_STEPS = 1500
-MAX_SCANNED_S = 7 * 86_400  # of single seconds, in one answer
 
 
 class SummaryView(APIView):
@@ -68,8 +67,8 @@ class EventsView(APIView):
         sources = (source,) if source else SOURCES
         heard = sum(1 << SOURCES.index(name) for name in sources)
         start_s, end_s = _recent(request, Latest.objects.filter(sensor=sensor).first(), 3600, 1)
-        if end_s - start_s > MAX_SCANNED_S:
-            raise InputError(f"Ask for the events of at most {MAX_SCANNED_S // 86_400} days at a time.")
+        if end_s - start_s > history.MAX_SCANNED_S:
+            raise InputError(f"Ask for the events of at most {history.MAX_SCANNED_S // 86_400} days at a time.")
         (seconds,) = history.read_seconds([(sensor.pk, start_s, end_s)], heard)
         events = [event.describe(iso) for event in find_events(seconds, sources)]
         return Response({"start": iso(start_s), "end": iso(end_s), "events": events})

@@ -98,5 +98,9 @@ connect(page.slug, {
     showConnection('live', 'Live')
   },
   onChange: (message) => (held ? held.push(message) : apply(message)),
-  onLost: () => showConnection('lost', 'Reconnecting…'),
+  onLost() {
+    showConnection('lost', 'Reconnecting…')
+    // If access has ended, the page itself asks to sign in.
+    fetch(page.geojson, { method: 'HEAD' }).then(({ status }) => status === 404 && location.reload(), () => {})
+  },
 })

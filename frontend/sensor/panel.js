@@ -1,5 +1,5 @@
 import { getJson, sensorPath } from '../api.js'
-import { length, moment, seconds, timeOfDay } from '../clock.js'
+import { length, moment, seconds, stamp, timeOfDay } from '../clock.js'
 import { byId, capitalised, html } from '../dom.js'
 import { Controls } from '../listening/controls.js'
 import { isStale, shown } from '../map/markers.js'
@@ -94,9 +94,9 @@ export class Panel {
     const { signal } = (this.#loading = new AbortController())
     const get = (resource, query) => getJson(sensorPath(this.sensor.sensor, resource), query, signal)
     try {
-      const { steps } = await get('series')
-      const hour = { start: steps[0].start, end: steps.at(-1).end }
-      const [summary, { events }] = await Promise.all([get('summary', hour), get('events', hour)])
+      const endS = Math.ceil(seconds(this.sensor.end) / 60) * 60
+      const hour = { start: stamp(Math.max(endS - 3600, seconds(this.sensor.moved_at) || 0)), end: stamp(endS) }
+      const [{ steps }, summary, { events }] = await Promise.all(['series', 'summary', 'events'].map((each) => get(each, hour)))
       const play = ({ start, end }) => this.controls.playPeriod(seconds(start), seconds(end))
       byId('hour').replaceChildren(hourChart(steps, play))
       byId('hour-figures').replaceChildren(

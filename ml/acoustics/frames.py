@@ -96,12 +96,12 @@ class Frames:
         return near if touching.all() else near[touching]
 
     def measured(self) -> "Frames":
-        """Without the frames that hold only placeholders: no value, or exactly 0 in each of three or more bands."""
-        empty = self.tenths == MISSING
-        if len(self.bands_hz) > 2:
-            empty |= self.tenths == 0
-        real = ~empty.all(axis=1)
-        return self if real.all() else self[real]
+        """Without a meter's placeholders: a whole row of 0 in three or more bands, or a column in eight frames."""
+        empty = (self.tenths == MISSING) | (self.tenths == 0 if len(self.bands_hz) > 2 else False)
+        if not empty.any():
+            return self
+        unmeasured = empty.all(axis=0) & (len(self) >= 8)
+        return replace(self, tenths=np.where(unmeasured, np.int16(MISSING), self.tenths))[~empty.all(axis=1)]
 
     def delayed(self, delay_us: int) -> "Frames":
         return replace(self, start_us=self.start_us + delay_us)

@@ -1,8 +1,7 @@
 """Frames on the grid of UTC seconds, or of parts of them.
 
-A frame no longer than a cell goes whole to the cell that holds its middle, so jitter of less than half
-a frame changes nothing, whichever batch came first. A longer frame is shared among the cells whose
-middles it covers.
+A frame no longer than a cell goes whole to the cell that holds its middle, so it is never cut in two.
+A longer frame is shared among the cells whose middles it covers.
 """
 
 from collections.abc import Sequence

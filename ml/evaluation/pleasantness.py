@@ -14,7 +14,7 @@ from ml.evaluation import real
 from ml.evaluation.presence_baselines import tfsd
 from ml.evaluation.report import Cell, Table, pearson, rmse
 from ml.indicators.minutes import Minutes
-from ml.indicators.pleasantness import DEFAULT, MODELS, Model, perceive
+from ml.indicators.pleasantness import DEFAULT, MODELS, Model
 from ml.indicators.seconds import analyse
 from ml.presence import model as presence
 from ml.scenes.labels import by_second
@@ -23,6 +23,13 @@ from ml.sources import MAIN_SOURCES
 EQ_2_14 = (0.18, -3.52)
 EQ_2_2 = replace(MODELS[DEFAULT], loudness_line=EQ_2_14)
 EQ_2_15 = Model("", 7.11, -0.38, (-0.14, 0.20, 0.15), EQ_2_14)
+
+
+def as_printed(model: Model, minutes: Minutes) -> np.ndarray:
+    """With eqs. 2.11 to 2.14, which take the thesis's own presence and L50 to ratings."""
+    return model.from_ratings(
+        np.polyval(EQ_2_14, minutes.l50_db), minutes.presence * (6.65, 6.46, 7.15) + (0, 1.64, 2.58)
+    )
 
 
 def eq_2_8(l50_db: np.ndarray, birds: np.ndarray) -> np.ndarray:
@@ -109,11 +116,11 @@ def _listening_test(model: presence.Model, scenes: real.RatedScenes) -> Table:
     predictions = {
         "Default: eq. 2.2 with our loudness offset, by places left out": with_our_offset(EQ_2_2),
         "Eq. 2.15 with our loudness offset, by places left out": with_our_offset(EQ_2_15),
-        "Eq. 2.2 with eq. 2.14 as printed": EQ_2_2.rate(minutes),
+        "Eq. 2.2 with eqs. 2.11 to 2.14 as printed": as_printed(EQ_2_2, minutes),
         "Eq. 2.8": eq_2_8(minutes.l50_db, minutes.presence[:, 2]),
         "Eq. 2.9": eq_2_9(minutes.l50_db, minutes.l10_db, minutes.l90_db),
         "Eq. 2.10 as printed": np.array(list(map(eq_2_10, scenes.frames))),
-        "Eq. 2.15 with eq. 2.14 as printed": EQ_2_15.rate(minutes),
+        "Eq. 2.15 with eqs. 2.11 to 2.14 as printed": as_printed(EQ_2_15, minutes),
         "ISD model": MODELS["isd"].rate(minutes),
     }
     rated = scenes.ratings["pleasantness"].to_numpy()
@@ -125,7 +132,6 @@ def _isd(survey: pl.DataFrame) -> Table:
     answers = isd_answers(survey)
     places, l50_db = answers["location"].to_numpy(), answers["l50_db"].to_numpy()
     rated, perceived = answers["pleasantness"].to_numpy(), answers.select(MAIN_SOURCES).to_numpy()
-    birds = ((perceived - perceive(np.zeros(3))) / (perceive(np.ones(3)) - perceive(np.zeros(3))))[:, 2].clip(0, 1)
     default = MODELS[DEFAULT]
     predictions = {
         "ISD model, by places left out": _by_places_left_out(
@@ -135,7 +141,7 @@ def _isd(survey: pl.DataFrame) -> Table:
             places, lambda rows: np.full(len(rated), rated[rows].mean())
         ),
         "Default": default.from_ratings(np.polyval(default.loudness_line, l50_db), perceived),
-        "Eq. 2.8": eq_2_8(l50_db, birds),
+        "Eq. 2.8": eq_2_8(l50_db, perceived[:, 2] / 10),
     }
 
     def place_means(values: np.ndarray) -> np.ndarray:

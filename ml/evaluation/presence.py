@@ -9,6 +9,7 @@ from ml.acoustics.bands import A_GAINS, OCTAVES, STANDARD_HZ, to_db, to_energy
 from ml.acoustics.frames import US, Frames
 from ml.acoustics.grid import Window, on_grid
 from ml.evaluation import real
+from ml.evaluation.detection import detection_scores
 from ml.evaluation.presence_baselines import Detector
 from ml.evaluation.report import Cell, Table, interval, mean, pearson, rmse
 from ml.indicators import ambiance
@@ -38,9 +39,7 @@ def detectors_of(model: Model) -> dict[str, Detector]:
     return {TIERCE: detect, f"{TIERCE}, from 1 s frames": from_slow}
 
 
-def on_real_scenes(
-    model: Model, baselines: dict[str, Detector], folder: Path, *, events: bool = True
-) -> Iterator[Table]:
+def on_real_scenes(model: Model, baselines: dict[str, Detector], corpus: Corpus, folder: Path) -> Iterator[Table]:
     detectors, lorient = detectors_of(model) | baselines, real.lorient(folder)
     blocks = real.lorient_blocks(folder, lorient)
     found = {name: [detect(_slots(frames)) for frames in lorient.frames] for name, detect in detectors.items()}
@@ -48,10 +47,7 @@ def on_real_scenes(
         f"Lorient, {len(blocks)} scenes",
         {name: _lorient_scores(own, blocks, lorient.presence) for name, own in found.items()},
     )
-    if events:
-        from ml.evaluation.detection import detection_scores
-
-        yield Table("Lorient, as event detection", {name: detection_scores(own, blocks) for name, own in found.items()})
+    yield Table("Lorient, as event detection", {name: detection_scores(own, blocks) for name, own in found.items()})
     others = (real.listening_test(folder), real.grafic(folder))
     table = Table("Time of presence against listeners' ratings")
     for name, detect in detectors.items():
@@ -68,7 +64,7 @@ def on_real_scenes(
             name: float(heard[:, SOURCES.index(name)].mean()) for name in model.card["sources"][3:]
         }
     yield table
-    yield _robustness(detectors[TIERCE], [_slots(frames) for frames in lorient.frames])
+    yield _robustness(detectors[TIERCE], [_slots(frames) for frames in lorient.frames], corpus)
 
 
 def on_mixtures(
@@ -137,7 +133,7 @@ def _lorient_scores(found: list[np.ndarray], blocks: list[np.ndarray], truth: np
     return row | {"r: traffic / voices / birds": _correlations(shares, truth)}
 
 
-def _robustness(detect: Detector, scenes: list[np.ndarray]) -> Table:
+def _robustness(detect: Detector, scenes: list[np.ndarray], corpus: Corpus) -> Table:
     def shares(inputs: list[np.ndarray]) -> np.ndarray:
         return np.mean([detect(levels_db)[:, MAIN].mean(axis=0) for levels_db in inputs], axis=0)
 
@@ -152,6 +148,8 @@ def _robustness(detect: Detector, scenes: list[np.ndarray]) -> Table:
     rows["Simulated wind on the microphone"] = shares(
         [sensor.measure(mix_stems(wind, Corpus([])).sum(axis=0), rng) for wind in winds]
     )
+    if gales := [clip for clip in corpus.clips.values() if clip.entry.label == "wind" and clip.entry.split != "train"]:
+        rows["Held-out recordings of wind"] = shares([to_db(clip.energies[0]) + 50 for clip in gales])
     return Table(
         "Mean time of presence, under faults",
         {name: dict(zip(MAIN_SOURCES, map(float, row), strict=True)) for name, row in rows.items()},

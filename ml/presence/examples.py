@@ -15,7 +15,7 @@ from ml.scenes.scenario import close_ups, generate
 from ml.sources import SOURCES, STEMS
 
 SCENE_S = 48
-CLOSE_UP_SHARE = 0.25
+CLOSE_UP_SHARE = 0.22
 
 
 @dataclass

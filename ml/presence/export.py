@@ -16,6 +16,8 @@ from ml.sources import MAIN_SOURCES, SOURCES
 # A rare source is reported only on strong evidence, since a small rate of false alarms would outnumber it.
 RARE_LOGIT = 1.4
 RARE_FLOOR = 0.3
+# The network is never quite sure. Averaged over time, that doubt would read as birds in every silence.
+DOUBT = 0.1
 
 
 class Served(nn.Module):
@@ -32,7 +34,8 @@ class Served(nn.Module):
     def forward(self, levels_db: Tensor) -> tuple[Tensor, Tensor]:
         presence_logits, share_logits = self.network(levels_db)
         presence = torch.sigmoid(presence_logits - RARE_LOGIT * self.rare)
-        return presence * (presence >= RARE_FLOOR * self.rare), torch.softmax(share_logits, 2)
+        presence = presence * (presence >= RARE_FLOOR * self.rare)
+        return ((presence - DOUBT) / (1 - 2 * DOUBT)).clamp(0, 1), torch.softmax(share_logits, 2)
 
 
 def save_network(network: PresenceNetwork, folder: Path) -> None:
@@ -54,7 +57,19 @@ def save_network(network: PresenceNetwork, folder: Path) -> None:
     graph = exported.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
         part.ClearField("metadata_props")  # stack traces, with the paths of the machine that trained it
+    _halve(graph)
     onnx.save(exported, folder / GRAPH)
+
+
+def _halve(graph: onnx.GraphProto) -> None:
+    """Store the convolutions' weights in half precision. The runtime widens them once, as it loads."""
+    for tensor in graph.initializer:
+        if len(tensor.dims) > 2 and tensor.data_type == onnx.TensorProto.FLOAT:
+            name = tensor.name
+            tensor.CopyFrom(
+                onnx.numpy_helper.from_array(onnx.numpy_helper.to_array(tensor).astype("f2"), f"{name}.half")
+            )
+            graph.node.insert(0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT))
 
 
 def load_network(folder: Path) -> PresenceNetwork:

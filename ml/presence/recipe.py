@@ -25,7 +25,7 @@ from ml.presence.training import fit
 from ml.scenes.corpus import Corpus
 from ml.sources import MAIN_SOURCES, SOURCES
 
-MIN_PRECISION = 0.8  # that a further source needs on held-out mixtures to be reported
+MIN_PRECISION = 0.83  # on held-out mixtures, for a further source to be reported: 0.8, and a margin for chance
 MIN_DETECTIONS_S = 30
 
 

@@ -6,8 +6,8 @@ class Recipe:
     """How a presence model is trained. The defaults make the shipped one, and a model's card keeps its own."""
 
     seed: int = 0
-    scenes: int = 60_000
-    steps: int = 20_000
+    scenes: int = 30_000
+    steps: int = 8000
     batch: int = 16
     learning_rate: float = 3e-3
     slow_share: float = 0.25  # of the scenes, shown as 1 s frames

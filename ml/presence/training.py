@@ -46,7 +46,7 @@ def _presence_loss(logits: Tensor, heard: Tensor, measured: Tensor) -> Tensor:
     main, weights = len(MAIN_SOURCES), torch.full(heard.shape, 0.6)
     # Recordings of street music, dogs or sirens often hold talk, birds or cars that nobody labelled.
     doubtful = heard[:, :, main : SOURCES.index("wind")].any(2, keepdim=True)
-    weights[:, :, :main] = torch.where(heard[:, :, :main], HEARD_WEIGHTS, 1 - 0.8 * doubtful.float())
+    weights[:, :, :main] = torch.where(heard[:, :, :main], HEARD_WEIGHTS, 1 - 0.7 * doubtful.float())
     count = logits.shape[2]
     losses = F.binary_cross_entropy_with_logits(
         logits, heard[:, :, :count].float(), weights[:, :, :count], reduction="none"

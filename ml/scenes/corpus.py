@@ -91,7 +91,9 @@ class Corpus:
                 min(clip.duration_s, 20) ** 0.5 / (groups[clip.entry.group] * subclasses[clip.entry.subclass]) ** 0.35
                 for clip in pool
             ]
-            self._pools[source, kind] = pool, np.cumsum(weights)
+            # Gulls are scarce in corpora, common by the sea, and easily taken for children.
+            gulls = [5 if "gull" in clip.entry.subclass else 1 for clip in pool]
+            self._pools[source, kind] = pool, np.cumsum(np.multiply(weights, gulls))
         pool, cumulated = self._pools[source, kind]
         return pool[cumulated.searchsorted(rng.random() * cumulated[-1])] if pool else None
 

@@ -36,7 +36,7 @@ def test_a_private_site_shows_only_to_its_members(product, make_device, make_use
         allowed = product.http.get(path, headers=member)
         assert (allowed.status_code, "private" in allowed.headers["Cache-Control"]) == (200, True)
         assert [product.http.get(path, headers=headers).status_code for headers in strangers] == [404] * 3
-    assert product.http.get(device.site.get_absolute_url()).is_redirect
+    assert product.http.get(device.site.map_path).is_redirect
     assert device.site.slug not in product.http.get("/").text
     with pytest.raises(InvalidStatus):
         socket(product, device.site)

@@ -82,6 +82,14 @@ def test_replay_sends_at_the_files_own_pace_and_leaves_the_token_working(product
     device.send_level(T0, 50)
 
 
+def test_replay_sends_repeated_stamps_as_frames(product, device, tmp_path):
+    (path := tmp_path / "a.csv").write_text(
+        "time_s,1000\n" + "".join(f"{s},{50 + n}\n" for n, s in enumerate("012234"))
+    )
+    product.run("replay", path, "--sensor", device.slug, "--speed", 100)
+    assert device.summary()["frames"] == 6
+
+
 def test_the_openapi_description_is_valid_and_whole(product):
     schema = product.run("manage", "spectacular", "--validate", "--fail-on-warn").stdout
     assert all(name in schema for name in ("/frames:", "/summary:", "/scene:", "sensors.geojson:", "sensorToken"))

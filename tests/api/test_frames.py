@@ -1,8 +1,10 @@
 import gzip
 import json
+import socket
 import struct
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -120,6 +122,15 @@ def test_bad_input_names_its_cause_and_stores_nothing(device, change, cause):
 def test_a_body_past_a_limit_or_of_another_kind_is_refused(device, headers, body, status):
     assert device.post(headers, content=body()).status_code == status
     assert not device.sensor.blocks.exists()
+
+
+def test_stalled_uploads_hold_up_nobody(product, device):
+    head = f"POST {device.path}/frames HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {device.token}\r\n"
+    with ExitStack() as stack:
+        for _ in range(20):
+            link = stack.enter_context(socket.create_connection(("127.0.0.1", product.http.base_url.port)))
+            link.sendall(f"{head}Content-Type: application/json\r\nContent-Length: 2000\r\n\r\n{{".encode())
+        assert device.post(json=BATCH, timeout=10).status_code == 201
 
 
 def test_a_token_writes_to_its_own_sensor_only(make_device):

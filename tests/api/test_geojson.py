@@ -29,6 +29,25 @@ def test_gdal_reads_the_right_types_and_axes(make_device, tmp_path):
     assert (table["stale"][row], table["stale"][1 - row]) == (False, True)
 
 
+def test_an_export_has_no_numbers_as_text(device, tmp_path):
+    device.send(T0, street(5))
+    device.settle()
+    (path := tmp_path / "sensors.geojson").write_bytes(export(device, omit_empty=True).content)
+    info = pyogrio.read_info(path)
+    assert {
+        kind for name, kind in zip(info["fields"], info["dtypes"], strict=True) if name.endswith(("_db", "_m"))
+    } == {"float64"}
+
+
+def test_frames_from_a_clock_that_ran_ahead_do_not_freeze_the_map(device):
+    for start_s, level_db in ((just_now(-800), 90), (just_now(2), 40)):
+        device.send_level(start_s, level_db)
+        device.settle()
+    assert export(device).json()["features"][0]["properties"]["laeq_db"] == 40
+    assert device.get("frames").json()["levels_db"][-1] == [40]
+    assert device.summary()["frames"] == 2
+
+
 def test_moving_a_sensor_does_not_move_its_past(device):
     device.send_level(T0, [40] * 10 + [60] * 10, count=20)
     device.sensor.place(datetime.fromtimestamp(T0 + 10, UTC), position=Point(2, 48))

@@ -129,6 +129,24 @@ def test_order_cuts_jitter_and_files_all_give_the_same_summary(make_device, tmp_
             ), name
 
 
+def test_jitter_makes_no_gaps_even_halfway_between_seconds(device):
+    for second, jitter_s in enumerate(np.random.default_rng(0).uniform(-0.02, 0.02, 30)):
+        device.send_level(T0 + second + 0.5 + jitter_s, 40 + second % 2 * 20)
+    summary = device.summary()
+    assert (summary["coverage"], summary["covered_s"], summary["la50_db"]) == (1, 30, 50)
+
+
+def test_a_drifting_clock_loses_no_frame(device):
+    for batch in range(20):
+        device.send_level(T0 + batch * 0.98, 40 + batch, 0.125, 8)
+    assert device.summary()["frames"] == 160
+
+
+def test_a_band_of_zeros_is_no_value(device):
+    device.send(T0, [[0, 30, 30, 30]] * 10, 1, bands_hz=[20, 800, 1000, 1250], weighting="A")
+    assert device.summary()["leq_db"] == approx(34.9, abs=0.05)
+
+
 def test_any_period_equals_the_sum_of_its_seconds(make_device):
     device, rng = make_device(timezone="Australia/Lord_Howe"), np.random.default_rng(1)
     start_s = int(datetime(2025, 4, 3, 20, tzinfo=UTC).timestamp())  # its clock goes back half an hour on the 6th
@@ -168,7 +186,9 @@ def test_a_site_chooses_its_pleasantness_model(make_device):
 
 
 def test_a_damaged_block_holds_up_no_other(device):
-    Block.objects.create(sensor=device.sensor, start_us=T0 * 10**6, end_us=(T0 + 1) * 10**6, data=b"\x01 damaged")
+    Block.objects.create(
+        sensor=device.sensor, start_us=T0 * 10**6, shift_us=0, end_us=(T0 + 1) * 10**6, data=b"\x01 damaged"
+    )
     device.send_level(T0 + 1, 50)
     assert device.summary()["covered_s"] == 1
 

@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from apps.sensors.models import Sensor
 from tests.sensors import T0
 
-MANAGING = ("add_sensor", "change_sensor", "view_placement")
+MANAGING = ("add_sensor", "change_sensor")
 
 
 @pytest.fixture
@@ -36,7 +36,8 @@ def test_a_click_on_the_map_places_a_sensor_and_its_example_request_works(page, 
     sensor = Sensor.objects.get(slug="clicked")
     assert sensor.placement.position.coords == pytest.approx((-3.36, 47.75), abs=0.02)
     sent = subprocess.run(example, shell=True, capture_output=True, text=True, env={"PATH": os.environ["PATH"]})
-    assert '"stored":1' in sent.stdout
+    assert "are good" in sent.stdout
+    assert not sensor.blocks.exists()
     page.goto(f"/admin/sensors/sensor/{sensor.pk}/change/")
     assert token not in page.content()
     expect(page.locator(".field-heard")).to_contain_text("s ago")
@@ -47,6 +48,7 @@ def test_a_replaced_token_stops_working(page, device, staff):
     page.get_by_role("link", name="Replace token").click()
     page.get_by_role("button", name="Replace the token").click()
     token = page.locator("#token").inner_text()
+    page.reload()
     assert device.send(T0, [[50] * 29]).status_code == 401
     device.token = token
     assert device.send(T0, [[50] * 29]).status_code == 201

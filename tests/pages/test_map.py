@@ -13,7 +13,7 @@ STALE = re.compile("stale")
 
 
 def open_map(page, device, view="show=laeq_db"):
-    page.goto(f"{device.site.get_absolute_url()}#{view}")
+    page.goto(f"{device.site.map_path}#{view}")
     expect(page.locator("#connection")).to_have_text("Live")
     return page.locator(f"[data-sensor={device.slug}]")
 

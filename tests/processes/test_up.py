@@ -1,9 +1,11 @@
 """`tierce up`, each time in a state folder of its own."""
 
+import os
 import signal
 import socket
 import stat
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import psutil
@@ -42,6 +44,20 @@ def test_data_outlives_ctrl_c_and_kill_9_and_nothing_is_left_running(home):
             process.kill()
     with Product(home) as product:
         eventually(lambda: analysed(product) == 2)
+
+
+def test_commands_share_a_database_that_one_of_them_started(home):
+    env = os.environ | {"TIERCE_HOME": home.name}
+    with ThreadPoolExecutor() as pool:
+        list(
+            pool.map(
+                lambda n: run("site", "add", f"s{n}", "--timezone", "UTC", "--public", env=env, cwd=home.parent),
+                range(3),
+            )
+        )
+    with Product(home, env=env, cwd=home.parent) as product:  # by a relative path
+        assert product.http.get("/sites/s2/").status_code == 200
+        assert "ERROR" not in product.output
 
 
 def test_whatever_dies_is_started_again_and_no_frame_is_lost(home):

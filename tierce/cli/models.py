@@ -160,7 +160,7 @@ def _tables(
         corpus, recipe = _corpus(sounds), Recipe(**model.card["recipe"])
         detectors = train_baselines(corpus, recipe, baseline_steps, checkpoints) if baseline_steps else {}
         if real:
-            yield from presence.on_real_scenes(model, detectors, real)
+            yield from presence.on_real_scenes(model, detectors, corpus, real)
         yield from presence.on_mixtures(model, detectors, corpus, scenes, seed)
     if "pleasantness" in parts and real:
         yield from pleasantness.on_ratings(model, real)

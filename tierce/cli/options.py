@@ -86,3 +86,10 @@ def find_sensor(slug: str) -> "Sensor":
     if (sensor := Sensor.objects.select_related("site").filter(slug=slug).first()) is None:
         raise click.ClickException(f"There is no sensor {slug}. `tierce sensor add` makes one.")
     return sensor
+
+
+def real_sensor(slug: str) -> "Sensor":
+    sensor = find_sensor(slug)
+    if sensor.site.simulated:
+        raise click.ClickException(f"{slug} belongs to the demo town, which holds only simulated data.")
+    return sensor

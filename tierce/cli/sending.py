@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from tierce.cli.options import django, find_sensor, frame_files, progress, read_file, stamp
+from tierce.cli.options import django, frame_files, progress, read_file, real_sensor, stamp
 
 if TYPE_CHECKING:
     from apps.sensors.models import Sensor
@@ -26,7 +26,7 @@ def import_(paths: tuple[Path, ...], slug: str, start: datetime | None, **option
         from apps.ingest.storing import store
         from ml.acoustics.frames import US
 
-        sensor = _real_sensor(slug)
+        sensor = real_sensor(slug)
         options["zone"] = options["zone"] or sensor.site.zone
         next_us, conflicts, reports = round(start.timestamp() * US) if start else None, [], []
         with transaction.atomic():  # one bad file stores none of them
@@ -67,7 +67,7 @@ def replay(
     """Send files over HTTP at their own pace, as a live sensor would. Their frames are moved to now."""
     import httpx
 
-    from apps.ingest.sending import batches, send
+    from apps.ingest.sending import batches, one_after_another, send
     from apps.sensors.stamps import iso
     from ml.acoustics.frames import US
     from tierce import home
@@ -79,24 +79,32 @@ def replay(
     runs, length_us = [], 0
     for path in paths:
         frames = read_file(path, **options).frames
+        frames = one_after_another(frames)
         runs.append(frames.delayed(length_us - frames.span_us[0]))
         length_us = _next_second_us(runs[-1])
     if not token:
         with django():
             from apps.sensors.tokens import lend_token
 
-            token = lend_token(_real_sensor(slug).token_digest, length_us / US / speed + 600)
+            token = lend_token(real_sensor(slug).token_digest, length_us / US / speed + 600)
     # The last frame ends as it is sent, so no speed puts one in the future.
-    began_s = int(time.time())
+    began_s, conflicting = int(time.time()), 0
     start_us = (began_s - round(length_us / US * max(1 - 1 / speed, 0))) * US
     client = httpx.Client(base_url=url or home.address_file().read_text(), trust_env=bool(url), timeout=30)
     with client, progress(f"Replaying to {slug}", sum(map(len, runs)), " frames") as bar:
         for batch in (batch for run in runs for batch in batches(run, min(max(speed, 1), 600))):
             time.sleep(max(began_s + batch.span_us[1] / US / speed - time.time(), 0))
-            if not (response := send(client, slug, token, batch.delayed(start_us))).is_success:
+            response = send(client, slug, token, batch.delayed(start_us))
+            if response.status_code == 409:
+                conflicting += response.json()["conflicting"]
+            elif not response.is_success:
                 raise click.ClickException(f"The server answered {response.status_code}: {response.text[:500]}")
             bar.update(len(batch))
     click.echo(f"Sent {sum(map(len, runs))} frames, from {iso(start_us / US)} to {iso((start_us + length_us) / US)}")
+    if conflicting:
+        raise click.ClickException(
+            f"{conflicting} of them were not stored: the sensor has other frames at those times."
+        )
 
 
 def await_analysis(sensors: list["Sensor"]) -> None:
@@ -119,13 +127,6 @@ def await_analysis(sensors: list["Sensor"]) -> None:
                 time.sleep(0.1)
     if waiting.exists():
         raise click.ClickException("Some frames are stored but could not be analysed. The workers will try again.")
-
-
-def _real_sensor(slug: str) -> "Sensor":
-    sensor = find_sensor(slug)
-    if sensor.site.simulated:
-        raise click.ClickException(f"{slug} belongs to the demo town, which holds only simulated data.")
-    return sensor
 
 
 def _next_second_us(frames: "Frames") -> int:

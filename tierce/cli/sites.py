@@ -4,7 +4,7 @@ from datetime import datetime
 
 import click
 
-from tierce.cli.options import django, find_sensor, stamp
+from tierce.cli.options import django, find_sensor, real_sensor, stamp
 
 
 @click.group()
@@ -28,7 +28,7 @@ def add_site(slug: str, timezone: str, periods: str, name: str | None, public: b
         made = Site(slug=slug, name=name or slug, timezone=timezone, periods=periods, public=public)
         made.full_clean()
         made.save()
-        click.echo(f"Made the {'public' if public else 'private'} site {slug}. Its map is at {made.get_absolute_url()}")
+        click.echo(f"Made the {'public' if public else 'private'} site {slug}. Its map is at {made.map_path}")
 
 
 @click.group()
@@ -72,7 +72,7 @@ def add_sensor(
 def rotate_token(slug: str) -> None:
     """Replace a sensor's token, and print the new one."""
     with django():
-        click.echo(find_sensor(slug).rotate_token())
+        click.echo(real_sensor(slug).rotate_token())
 
 
 @click.command()

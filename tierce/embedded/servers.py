@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from typing import TextIO
 
 import redis
 
@@ -19,12 +20,14 @@ def servers(*, borrow: bool) -> Iterator[list[Child]]:
     """Yields the servers that this call started. With `borrow`, it uses those of a running `tierce up`."""
     own_postgres, own_redis = not os.environ.get("DATABASE_URL"), not os.environ.get("REDIS_URL")
     with ExitStack() as stack:
-        lock = stack.enter_context(os.fdopen(os.open(home.make_home() / "lock", os.O_CREAT | os.O_WRONLY, 0o600), "w"))
+        lock, in_use = (stack.enter_context(_lock_file(name)) for name in ("lock", "in-use"))
         deadline = time.monotonic() + (300 if borrow else 5)
         while not _take(lock.fileno()):
+            fcntl.flock(in_use, fcntl.LOCK_SH)
             if borrow and (not own_postgres or postgres.answers()):
                 yield []
                 return
+            fcntl.flock(in_use, fcntl.LOCK_UN)
             if time.monotonic() > deadline:
                 raise ServerError(f"Tierce is already running from {home.home()}. Stop it, or set another TIERCE_HOME.")
             time.sleep(0.1)
@@ -43,7 +46,13 @@ def servers(*, borrow: bool) -> Iterator[list[Child]]:
         if own_postgres:
             run(postgres.start(), lambda: postgres.answers("postgres"))
             postgres.create_database()
+        if borrow and started:  # other commands may have borrowed these in turn
+            stack.callback(fcntl.flock, in_use, fcntl.LOCK_EX)
         yield started
+
+
+def _lock_file(name: str) -> TextIO:
+    return os.fdopen(os.open(home.make_home() / name, os.O_CREAT | os.O_WRONLY, 0o600), "w")
 
 
 def _take(lock: int) -> bool:

@@ -7,12 +7,14 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from pathlib import Path
 from typing import NoReturn
 
 import click
 import httpx
 import psutil
 
+from ml.presence.model import current_model
 from tierce import home
 from tierce.embedded.database import database
 from tierce.embedded.processes import Child, ServerError, stop
@@ -28,6 +30,10 @@ def up(host: str, port: int, *, demo: bool) -> None:
             signal.signal(number, _leave)
     os.environ["TIERCE_HOSTS"] = ",".join([os.environ.get("TIERCE_HOSTS", ""), *_own_names(host)])
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the processes share the cores, and their matrices are small
+    for name in ("TIERCE_HOME", "TIERCE_CACHE", "TIERCE_MODEL"):  # the children run in another folder
+        if os.environ.get(name):
+            os.environ[name] = str(Path(os.environ[name]).expanduser().resolve())
+    current_model()  # a wrong TIERCE_MODEL is said now, and once
     with ExitStack() as stack:
         servers = stack.enter_context(database(borrow=False))
         listener = stack.enter_context(_listen(host, port))

@@ -36,7 +36,9 @@ BREATHS = dict.fromkeys(("voices", "birds", "dog"), 0.004) | dict.fromkeys(SUSTA
 def bed(source: str, spectra: np.ndarray) -> np.ndarray:
     """The part of a sustained tone's energy that is played as noise, so that no holes open between its partials."""
     padded = np.pad(spectra, ((0, 0), (2, 2)), "edge")
-    return np.lib.stride_tricks.sliding_window_view(padded, 5, axis=1).min(axis=2) * np.float32(0.35 * (source in SUSTAINED))
+    return np.lib.stride_tricks.sliding_window_view(padded, 5, axis=1).min(axis=2) * np.float32(
+        0.35 * (source in SUSTAINED)
+    )
 
 
 def carrier(source: str, spectra: np.ndarray, start_s: int, seed: int) -> np.ndarray:

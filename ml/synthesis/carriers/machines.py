@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from ml.acoustics.bands import A_GAINS
+from ml.acoustics.bands import A_GAINS, BANDWIDTHS_HZ
 from ml.synthesis.carriers.signals import (
+    CENTRES_HZ,
     FADE_S,
     RATE_HZ,
     Cue,
@@ -25,9 +26,15 @@ def hiss(cue: Cue) -> np.ndarray:
 
 
 def unnamed(cue: Cue) -> np.ndarray:
-    """Noise, with a knock in a second that leaps above the one before: a door, a step, a dropped crate."""
+    """Noise with its hums, and a knock in a second that leaps above the one before: a door, a step, a crate."""
     rng, grain = cue.rng(), hiss(cue)
     before, now, _ = cue.filled @ A_GAINS
+    # A band that stands above both its neighbours in all three seconds holds the note of a fan or a transformer.
+    prominence = (cue.filled[:, 1:-1] / np.sqrt(cue.filled[:, :-2] * cue.filled[:, 2:])).min(axis=0)
+    for band in np.flatnonzero((prominence > 1.5) & (CENTRES_HZ[1:-1] > 45)):
+        note_hz = round(CENTRES_HZ[band + 1])
+        strength = np.sqrt(4 * min(prominence[band] - 1, 100) * BANDWIDTHS_HZ[band + 1] / RATE_HZ)
+        grain += np.float32(strength) * np.sin(np.float32(2 * np.pi * note_hz) * _T[:RATE_HZ])
     if now > 4 * before:
         knock = _knock(rng, rng.uniform(0.03, 0.09))
         place(
