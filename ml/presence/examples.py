@@ -15,7 +15,7 @@ from ml.scenes.scenario import close_ups, generate
 from ml.sources import SOURCES, STEMS
 
 SCENE_S = 48
-CLOSE_UP_SHARE = 0.22
+CLOSE_UP_SHARE = 0.25
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Examples:
         for index in trange(count, desc="Simulating", unit="scene", disable=None):
             close = hard and rng.random() < CLOSE_UP_SHARE
             scenario = close_ups(corpus, rng, SCENE_S) if close else generate(corpus, rng, SCENE_S, hard=hard)
-            if close and rng.random() < 0.7:  # as short files, each with one sound and nothing else
+            if close and scenario.sounds and rng.random() < 0.7:  # as short files, each with one sound and nothing else
                 examples.measured[index] = False
                 for sound in scenario.sounds:
                     examples.measured[index, round(sound.onset_s) : round(sound.onset_s + sound.duration_s)] = True

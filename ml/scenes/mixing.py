@@ -134,7 +134,9 @@ def _pass_by(rng: np.random.Generator, recorded: np.ndarray, frames: int, passin
 
 def _floor(rng: np.random.Generator, corpus: Corpus, frames: int) -> np.ndarray:
     """What a place sounds like when nothing happens: the pauses of a field recording, or an invented spectrum."""
-    slope_db = rng.uniform(0.5, 4.5) * -OCTAVES - rng.uniform(0, 5) * np.maximum(OCTAVES - rng.uniform(-1, 1.5), 0)
+    slope_db = rng.uniform(-0.3, 4.5) * -OCTAVES - max(rng.uniform(-1, 5), 0) * np.maximum(
+        OCTAVES - rng.uniform(-1, 1.5), 0
+    )
     shape = _unit(to_energy(slope_db + 2.5 * wander(rng, BANDS, 5) + wander(rng, BANDS, 1)))
     clip = corpus.draw(rng, "birds" if rng.random() < 0.4 else "other")
     if clip and rng.random() < 0.5:
@@ -166,4 +168,12 @@ def _microphone_wind(rng: np.random.Generator, frames: int) -> np.ndarray:
     gust = gust[:, None] * rng.uniform(0.3, 1.6)
     above = np.maximum(OCTAVES - rng.uniform(-6, -3.5) - 0.35 * gust, 0)
     energy = to_energy(6 * gust - rng.uniform(6, 13) * above) * flicker(rng, frames)
+    if rng.random() < 0.15:  # it howls in the mast
+        pitch = rng.uniform(-2.5, 0.5) + 0.3 * wander(rng, frames, rng.uniform(20, 100))[:, None]
+        howl_db = np.maximum(
+            -rng.uniform(10, 30) * np.abs(OCTAVES - pitch), rng.uniform(-40, -15) - 4 * (OCTAVES - pitch)
+        )
+        energy += to_energy(howl_db + rng.uniform(-25, 10) + 2 * gust + 4 * wander(rng, BANDS, 2)) * flicker(
+            rng, frames
+        )
     return (energy / energy.sum(axis=1).mean()).astype(np.float32)

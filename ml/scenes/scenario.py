@@ -122,6 +122,9 @@ def generate(
 
 def close_ups(corpus: Corpus, rng: np.random.Generator, duration_s: int) -> Scenario:
     """One source at a time, far above everything else, as when it is right under the sensor."""
+    if rng.random() < 0.15:  # or none at all
+        wind_db = rng.uniform(55, 100) if rng.random() < 0.6 else None
+        return Scenario(duration_s, floor_db=40, microphone_wind_db=wind_db, seed=int(rng.integers(2**31)))
     script = _Script(corpus, rng, duration_s)
     onset_s = 0.0
     while onset_s < duration_s:

@@ -17,6 +17,12 @@ def measure(energy: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     energy = _filters(_microphone(energy, rng), rng)
     if rng.random() < 0.15:
         energy = _at_100_ms(energy, rng)
+    if rng.random() < 0.1:  # it listens for only a part of each frame, or its levels are otherwise unsteady
+        unsteady = (
+            flicker(rng, len(energy), rng.uniform(1, 2.5)),
+            to_energy(rng.normal(0, rng.uniform(0.3, 2.5), energy.shape)),
+        )
+        energy = energy * unsteady[int(rng.random() < 0.6)]
     levels_db = np.round(to_db(energy) + rng.normal(0, 8), 1).astype(np.float32)
     if rng.random() < 0.2:
         levels_db[:, : rng.integers(0, 10)] = np.nan
