@@ -11,8 +11,9 @@ from apps.demo.town import plan
 from ml.acoustics.bands import OCTAVES, STANDARD_HZ, to_db, to_energy
 from ml.acoustics.frames import US, Frames
 from ml.scenes.corpus import Clip, Corpus, Entry, analyse_speeds
+from ml.scenes.generation import generate
 from ml.scenes.mixing import add_stems, flicker, mix_stems
-from ml.scenes.scenario import Sound, generate
+from ml.scenes.scenario import Sound
 from ml.synthesis.carriers import LEAD_S, carrier
 from ml.synthesis.carriers.signals import RATE_HZ
 from ml.synthesis.shaping import shape

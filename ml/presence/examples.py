@@ -9,9 +9,9 @@ from ml.acoustics.bands import A_GAINS, to_db, to_energy
 from ml.presence.context import AHEAD_S, PAST_S, SLOTS, pad_context
 from ml.scenes import sensor
 from ml.scenes.corpus import Corpus
+from ml.scenes.generation import close_ups, generate
 from ml.scenes.labels import by_second, label
 from ml.scenes.mixing import BANDS, add_stems, mix_stems
-from ml.scenes.scenario import close_ups, generate
 from ml.sources import SOURCES, STEMS
 
 SCENE_S = 48

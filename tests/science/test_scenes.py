@@ -11,9 +11,10 @@ from ml.acoustics.bands import A_GAINS, to_db, to_energy
 from ml.acoustics.spectra import band_energies
 from ml.errors import InputError
 from ml.scenes.ambiances import AMBIANCES
+from ml.scenes.generation import generate
 from ml.scenes.labels import by_second, emerges, label
 from ml.scenes.mixing import mix_stems
-from ml.scenes.scenario import Scenario, Sound, generate
+from ml.scenes.scenario import Scenario, Sound
 from ml.scenes.waveforms import mix_audio
 from ml.sources import STEMS
 from tests.product import run

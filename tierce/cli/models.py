@@ -56,7 +56,8 @@ def simulate(
     from ml.acoustics.bands import STANDARD_HZ, to_db
     from ml.acoustics.frames import MAX_DB, MIN_DB
     from ml.scenes import labels, mixing, waveforms
-    from ml.scenes.scenario import Scenario, generate
+    from ml.scenes.generation import generate
+    from ml.scenes.scenario import Scenario
     from ml.sources import STEMS
     from ml.synthesis import playback
 

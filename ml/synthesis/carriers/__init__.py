@@ -37,7 +37,7 @@ def bed(source: str, spectra: np.ndarray) -> np.ndarray:
     """The part of a sustained tone's energy that is played as noise, so that no holes open between its partials."""
     padded = np.pad(spectra, ((0, 0), (2, 2)), "edge")
     return np.lib.stride_tricks.sliding_window_view(padded, 5, axis=1).min(axis=2) * np.float32(
-        0.35 * (source in SUSTAINED)
+        0.2 * (source in SUSTAINED)
     )
 
 
