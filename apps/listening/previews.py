@@ -3,7 +3,7 @@
 import hashlib
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import orjson
 from django.db.models import Count, Max
@@ -47,6 +47,8 @@ class Preview:
     wav: bytes = b""
     full_scale_db: float = 0
     gaps: Sequence[Sequence[int]] = ()  # in seconds from its start
+    sources: Sequence[str] = ()
+    status: int = 200
     problem: str = ""  # why there is no sound
 
 
@@ -60,7 +62,7 @@ def fetch(key: str) -> Preview | None:
 
 
 def keep(key: str, preview: Preview) -> None:
-    stored = orjson.dumps([preview.full_scale_db, preview.gaps, preview.problem]) + b"\n" + preview.wav
+    stored = orjson.dumps(astuple(preview)[1:]) + b"\n" + preview.wav
     steps = shared_redis().pipeline()
     steps.set(f"{_INDEX}:{key}", stored, ex=LIFETIME_S)
     steps.zadd(_INDEX, {f"{key} {len(stored)}": time.time()})

@@ -8,6 +8,7 @@ from apps.listening import previews
 from apps.listening.previews import Order, Preview
 from ml.acoustics.bands import STANDARD_HZ
 from ml.acoustics.frames import US, Frames
+from ml.errors import InputError
 from ml.presence.model import current_model
 from ml.synthesis import playback, scene
 
@@ -26,14 +27,13 @@ def warm_up() -> None:
 
 def _render(order: Order, runs: list[Frames]) -> Preview:
     score = scene.read_score(runs, order.start_s, order.end_s, current_model())
-    bands = (score.energy[scene.BEFORE_S : -scene.AFTER_S].sum(axis=1) > 0).sum(axis=1)
-    if not bands.any():
-        return Preview(problem="The sensor has no data for this moment.")
-    if bands.max() < scene.MIN_BANDS:
-        return Preview(
-            problem=f"The sensor sent too few bands to be heard: it takes {scene.MIN_BANDS} from 40 Hz to 12.5 kHz."
-        )
+    if not score.bands.any():
+        return Preview(status=404, problem="The sensor has no data for this moment.")
+    try:
+        scene.check_bands(runs)
+    except InputError as error:
+        return Preview(status=422, problem=str(error))
     audio = scene.synthesize(score, seed=order.sensor_id, stems=order.stems)
     full_scale_db = playback.full_scale_db(audio)
-    edges = np.flatnonzero(np.diff(bands == 0, prepend=False, append=False)).reshape(-1, 2)
-    return Preview(playback.to_wav(audio, full_scale_db), full_scale_db, edges.tolist())
+    edges = np.flatnonzero(np.diff(score.bands == 0, prepend=False, append=False)).reshape(-1, 2)
+    return Preview(playback.to_wav(audio, full_scale_db), full_scale_db, edges.tolist(), score.sources)

@@ -55,10 +55,11 @@ class SceneView(APIView):
         if (preview := previews.fetch(key) or _have_made(request, order, key)) is None:
             return Response({"detail": "The scene is being made."}, 202, headers={"Retry-After": "1"})
         if preview.problem:
-            raise NotFound(preview.problem)
+            return Response({"detail": preview.problem}, preview.status)
         response = _ranged(request, preview.wav, f'"{key}"')
         response["Content-Disposition"] = f'inline; filename="{sensor.slug}-{start_s}-synthesized.wav"'
         response["X-Scene-Start"], response["X-Full-Scale-Db"] = iso(start_s), str(preview.full_scale_db)
+        response["X-Scene-Sources"] = ",".join(preview.sources)
         response["X-Scene-Gaps"] = ",".join(f"{first}-{last}" for first, last in preview.gaps)
         return response
 

@@ -14,7 +14,6 @@ export class Controls {
   #sensor = null
   #live = false
   #scene = null // the one last heard
-  #scale = null // its level of full scale with every source, which muting must not change
   #pair = { a: null, b: null }
 
   constructor() {
@@ -59,7 +58,7 @@ export class Controls {
     this.#live = false
     this.#player.mix = { mute: [], solo: [] }
     const find = async (signal) => ({ sensor, name, ...(when instanceof Function ? await when(signal) : when) })
-    this.#player.play(find, { scale: (scene) => (this.#scale = Math.max(scene.fullScaleDb, this.#pair.a?.fullScaleDb ?? 0)) })
+    this.#player.play(find, { scale: (scene) => this.#scale(scene) })
   }
 
   #playTypical(query) {
@@ -71,16 +70,19 @@ export class Controls {
 
   #playLive() {
     this.#live = true
-    this.#player.playLive(this.#sensor.sensor, this.#sensor.name, () => seconds(this.#sensor.end) || 0)
+    this.#player.mix = { mute: [], solo: [] }
+    this.#player.playLive(() => this.#sensor)
   }
 
   /** Go on from the same point, on the same scale, so that only what is being compared changes. */
   #replay(scene) {
-    const { a, b } = this.#pair
     const offsetS = this.#player.speaker.position?.offsetS ?? 0
     this.#live = false
-    if (b && [a, b].includes(scene)) this.#scale = Math.max(a.fullScaleDb, b.fullScaleDb)
-    this.#player.play(() => scene, { offsetS, scale: () => this.#scale })
+    this.#player.play(() => scene, { offsetS, scale: () => this.#scale(scene) })
+  }
+
+  #scale(scene) {
+    return Math.max(...[scene, this.#pair.a, this.#pair.b].map((each) => each?.wholeScaleDb ?? 0))
   }
 
   #showState(state, reason) {
@@ -108,7 +110,7 @@ export class Controls {
     if (!facts || scene !== this.#scene) return
     scene.laeqDb = facts.laeqDb
     drawScene(scene, facts)
-    this.#showMixer(facts.events.map(({ source }) => source))
+    this.#showMixer([...scene.sources, ...facts.events.map(({ source }) => source)])
     byId('keep').disabled = false
     const { a, b } = this.#pair
     const same = (other) => other?.sensor === scene.sensor && other?.startS === scene.startS
@@ -146,6 +148,6 @@ export class Controls {
     byId('play-b').textContent = b ? `B: ${describe(b)}` : 'B: the next thing you play'
     const differenceDb = b && Number.isFinite(a.laeqDb) && Number.isFinite(b.laeqDb) ? b.laeqDb - a.laeqDb : null
     byId('difference').textContent =
-      differenceDb === null ? '' : `B is ${Math.abs(differenceDb).toFixed(1)} dB ${differenceDb < 0 ? 'quieter' : 'louder'}, and plays so.`
+      differenceDb === null ? '' : `B is ${Math.abs(differenceDb).toFixed(1)} dB ${differenceDb < 0 ? 'quieter' : 'louder'}. Press A, then B, to hear that.`
   }
 }

@@ -1,8 +1,10 @@
+import { seconds } from '../clock.js'
+import { isStale } from '../map/markers.js'
 import { fetchScene, pause } from './scenes.js'
 import { Speaker } from './speaker.js'
 
 const LIVE_PIECE_S = 5
-const LIVE_DELAY_S = 15 // behind the newest data, so that the next batch is in before it is needed
+const MAX_BATCH_S = 60
 const SETTLING_S = 4 // the newest seconds change when their context arrives
 
 /** Plays one thing at a time. `onState` hears `loading`, `playing`, `waiting`, `idle`, or `failed` with a reason. */
@@ -33,23 +35,31 @@ export class Player {
   }
 
   /** Follow a sensor. Each piece starts a second early, where it sounds the same as the last, and fades in there. */
-  playLive(sensor, name, newestS) {
+  playLive(current) {
+    const newestS = () => seconds(current().end)
+    const presentS = () => {
+      // The server calls a sensor silent after two of its batches and 30 s, and takes a batch for at least 15 s.
+      const batchS = Math.min((seconds(current().stale_at) - newestS() - 30) / 2, MAX_BATCH_S)
+      return Math.floor((newestS() - batchS - LIVE_PIECE_S - SETTLING_S) / LIVE_PIECE_S) * LIVE_PIECE_S
+    }
     return this.#run(async (signal) => {
-      let startS = Math.floor((newestS() - LIVE_DELAY_S) / LIVE_PIECE_S) * LIVE_PIECE_S
+      if (isStale(current())) throw new Error('The sensor is silent, so there is nothing live to hear.')
       let end = null
-      for (; ; startS += LIVE_PIECE_S) {
+      for (let startS = presentS(); ; startS += LIVE_PIECE_S) {
         while (newestS() < startS + LIVE_PIECE_S + 1 + SETTLING_S || (end !== null && end - this.speaker.time > 4)) {
           if (end === null || this.speaker.time > end) this.onState('waiting')
           await pause(100, signal)
         }
-        const scene = await fetchScene({ sensor, name, startS, durationS: LIVE_PIECE_S + 1 }, this.mix, signal).catch((error) => {
+        const piece = { sensor: current().sensor, name: current().name, startS, durationS: LIVE_PIECE_S + 1 }
+        const scene = await fetchScene(piece, this.mix, signal).catch((error) => {
           if (error.status !== 404) throw error
         })
         if (!scene) {
-          startS = Math.max(startS, Math.floor((newestS() - LIVE_DELAY_S) / LIVE_PIECE_S - 1) * LIVE_PIECE_S) // skip the gap
+          startS = Math.max(startS, presentS() - LIVE_PIECE_S) // skip the gap
           continue
         }
         if (end === null) this.speaker.begin(scene.fullScaleDb + 3)
+        else if (!this.mix.mute.length && !this.mix.solo.length) this.speaker.recover(scene.fullScaleDb + 3)
         end = this.speaker.add(scene, Math.max((end ?? 0) - 0.5, this.speaker.time + 0.02), 0.5)
         this.onState('playing')
       }

@@ -1,7 +1,8 @@
-import { getJson, request, sensorPath } from '../api.js'
+import { ApiError, getJson, request, sensorPath } from '../api.js'
 import { seconds, stamp } from '../clock.js'
 
 const RATE_HZ = 32_000
+const PATIENCE_MS = 25_000
 
 export const pause = (ms, signal) =>
   new Promise((resolve, reject) => {
@@ -10,10 +11,14 @@ export const pause = (ms, signal) =>
   })
 
 /** The sound of a moment. With no `startS`, the latest. `mix` holds lists named `mute` and `solo`. */
-export async function fetchScene({ sensor, name, startS, durationS }, mix, signal) {
+export async function fetchScene({ sensor, name, startS, durationS, wholeScaleDb }, mix, signal) {
   const query = { start: startS && stamp(startS), duration_s: durationS, mute: `${mix.mute}`, solo: `${mix.solo}` }
+  const giveUpAt = Date.now() + PATIENCE_MS
   let response
-  while ((response = await request(sensorPath(sensor, 'scene'), query, signal)).status === 202) await pause(500, signal)
+  while ((response = await request(sensorPath(sensor, 'scene'), query, signal)).status === 202) {
+    if (Date.now() > giveUpAt) throw new ApiError('The server is too busy to make this sound. Try again.')
+    await pause(500, signal)
+  }
   // Decoding at the file's own rate keeps pieces aligned to the sample.
   const buffer = await new OfflineAudioContext(1, 1, RATE_HZ).decodeAudioData(await response.arrayBuffer())
   signal.throwIfAborted()
@@ -22,6 +27,8 @@ export async function fetchScene({ sensor, name, startS, durationS }, mix, signa
     ...{ sensor, name, durationS, buffer },
     startS: seconds(header('X-Scene-Start')),
     fullScaleDb: Number(header('X-Full-Scale-Db')),
+    wholeScaleDb: wholeScaleDb ?? Number(header('X-Full-Scale-Db')), // with every source, which muting must not change
+    sources: header('X-Scene-Sources').split(',').filter(Boolean),
     gaps: (header('X-Scene-Gaps') || null)?.split(',').map((gap) => gap.split('-').map(Number)) ?? [],
   }
 }

@@ -44,6 +44,11 @@ export class Speaker {
     return part.zero + scene.buffer.duration
   }
 
+  /** After a bang has turned the scale down, bring it most of the way back. */
+  recover(referenceDb) {
+    if (this.referenceDb > referenceDb + 6) this.referenceDb = referenceDb + (this.referenceDb - referenceDb) / 3
+  }
+
   /** The scene that sounds now, and how far into it. */
   get position() {
     const part = this.#parts.findLast(({ when }) => when <= this.time) ?? this.#parts[0]

@@ -113,17 +113,20 @@ def _listening_test(model: presence.Model, scenes: real.RatedScenes) -> Table:
 
         return _by_places_left_out(places, predict)
 
+    rated, printed = scenes.ratings["pleasantness"].to_numpy(), np.array(list(map(eq_2_10, scenes.frames)))
     predictions = {
         "Default: eq. 2.2 with our loudness offset, by places left out": with_our_offset(EQ_2_2),
         "Eq. 2.15 with our loudness offset, by places left out": with_our_offset(EQ_2_15),
         "Eq. 2.2 with eqs. 2.11 to 2.14 as printed": as_printed(EQ_2_2, minutes),
         "Eq. 2.8": eq_2_8(minutes.l50_db, minutes.presence[:, 2]),
         "Eq. 2.9": eq_2_9(minutes.l50_db, minutes.l10_db, minutes.l90_db),
-        "Eq. 2.10 as printed": np.array(list(map(eq_2_10, scenes.frames))),
+        "Eq. 2.10 as printed": printed,
+        "Eq. 2.10 with its offset fitted, by places left out": _by_places_left_out(
+            places, lambda rows: printed + (rated - printed)[rows].mean()
+        ),
         "Eq. 2.15 with eqs. 2.11 to 2.14 as printed": as_printed(EQ_2_15, minutes),
         "ISD model": MODELS["isd"].rate(minutes),
     }
-    rated = scenes.ratings["pleasantness"].to_numpy()
     rows = {name: _scores(predicted, rated) for name, predicted in predictions.items()}
     return Table(f"Listening test, {len(rated)} scenes, from their frames", rows | _from_ratings(scenes.ratings))
 

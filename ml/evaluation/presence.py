@@ -83,6 +83,7 @@ def on_mixtures(
         table.rows[source] = {
             "Precision": right / said if said else None,
             "Recall": right / there if there else None,
+            "Clips": sum(clip.entry.label == source for clip in held_out.clips.values()),
             "Reported": reported,
         }
     yield table

@@ -13,6 +13,8 @@ from ml.acoustics.bands import A_GAINS, STANDARD_HZ, to_db, to_energy
 from ml.evaluation.checkpoints import Checkpoints
 from ml.presence.context import AHEAD_S, PAST_S, SLOTS, pad_context
 from ml.presence.examples import Examples
+from ml.presence.export import Served
+from ml.presence.network import PresenceNetwork
 from ml.presence.recipe import training_corpus
 from ml.presence.settings import Recipe
 from ml.presence.training import fit
@@ -59,6 +61,15 @@ def train_baselines(corpus: Corpus, recipe: Recipe, steps: int, checkpoints: Che
         network = ThesisNetwork(recurrent=recurrent)
         checkpoints.load_or_train(network, (name, own), lambda untrained: fit(untrained, examples(), own))
         detectors[name] = network.detect
+    # The same budget for our network, to tell its design from its longer training.
+    torch.manual_seed(own.seed)
+    short = replace(own, learning_rate=recipe.learning_rate)
+    ours = Served(
+        checkpoints.load_or_train(PresenceNetwork(), short, lambda untrained: fit(untrained, examples(), short))
+    )
+    detectors["Tierce, trained only as long as those"] = torch.no_grad()(
+        lambda levels_db: ours(torch.from_numpy(pad_context(levels_db))[None])[0][0].numpy()
+    )
     return detectors | {"LAeq and TFSD": _fit_indicators(examples())}
 
 

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ml.acoustics.bands import STANDARD_HZ
+from ml.acoustics.bands import A_GAINS, STANDARD_HZ
 from ml.acoustics.frames import Frames
 from ml.acoustics.grid import Window
 from ml.errors import InputError
 from ml.indicators import seconds
 from ml.presence.model import Model
-from ml.sources import MAIN_SOURCES, STEMS
+from ml.sources import MAIN_SOURCES, SOURCES, STEMS
 from ml.synthesis.carriers import LEAD_S, bed, carrier
 from ml.synthesis.carriers.signals import RATE_HZ
 from ml.synthesis.shaping import contour, shape
@@ -30,11 +30,28 @@ class Score:
     start_s: int  # of the first row
     energy: np.ndarray  # (seconds, stems, 29), and 0 in gaps
 
+    @property
+    def bands(self) -> np.ndarray:
+        """How many were measured in each second that is heard."""
+        return (self.energy[BEFORE_S:-AFTER_S].sum(axis=1) > 0).sum(axis=1)
+
+    @property
+    def sources(self) -> list[str]:
+        """Those with a twentieth of some second's A-weighted energy."""
+        weighted = self.energy[BEFORE_S:-AFTER_S] @ A_GAINS
+        present = (weighted > weighted.sum(axis=1, keepdims=True) / 20).any(axis=0)
+        return [source for source, there in zip(SOURCES, present, strict=False) if there]
+
 
 def chosen_stems(mute: Collection[str], solo: Collection[str]) -> tuple[str, ...]:
     if unknown := [name for name in (*mute, *solo) if name not in STEMS]:
         raise InputError(f"{unknown[0][:40]!r} is not a source. The sources are {', '.join(STEMS)}.")
     return tuple(stem for stem in STEMS if stem not in mute and (stem in solo or not solo))
+
+
+def check_bands(runs: Sequence[Frames]) -> None:
+    if all(sum(40 <= band <= STANDARD_HZ[-1] for band in run.bands_hz) < MIN_BANDS for run in runs):
+        raise InputError(f"There are too few bands to be heard: it takes {MIN_BANDS} from 40 Hz to 12.5 kHz.")
 
 
 def read_score(runs: Sequence[Frames], start_s: int, end_s: int, model: Model) -> Score:

@@ -67,14 +67,17 @@ def test_a_and_b_keep_their_true_difference(page, make_device, heard):
     open_map(page, quiet).click()
     click(page, "Listen")
     page.get_by_text("Another time, or a comparison").click()
+    click(page, "Mute voices")  # which must not change the scale that A is kept on
+    heard(2)
+    page.wait_for_timeout(200)
     click(page, "Keep as A")
     page.locator(f"[data-sensor={loud.slug}]").click()
     click(page, "Listen")
     expect(page.locator("#difference")).to_contain_text("12.0 dB louder")
     click(page, re.compile("^A: "))
-    heard(3)
+    heard(4)
     click(page, re.compile("^B: "))
-    a, b = heard(4)[2:]
+    a, b = heard(5)[3:]
     assert b["db"] - a["db"] == pytest.approx(12, abs=0.5)
 
 
@@ -86,6 +89,19 @@ def test_live_pieces_overlap_with_no_gap(page, device, heard):
     first, second = heard(2)[:2]
     assert second["when"] - first["when"] == pytest.approx(5, abs=1e-6)
     assert second["when"] + 0.1 < first["when"] - first["offset"] + first["length"]
+
+
+def test_live_comes_back_after_a_bang(page, device, heard):
+    levels_db, start_s = np.full((320, 29), 45.0), just_now(40) // 5 * 5
+    levels_db[17 * 8 : 18 * 8] += 40  # in the first piece that plays
+    for first_s in (0, 10, 20, 30):
+        device.send(start_s + first_s, levels_db[first_s * 8 :][:80])
+        device.settle()
+    open_map(page, device).click()
+    click(page, "Live")
+    first, second, third = (piece["db"] for piece in heard(3)[:3])
+    assert second < third < first + 10
+    assert third > -40
 
 
 def test_a_past_moment_is_in_the_sites_time_and_shows_its_gap(page, make_device, heard):
@@ -107,5 +123,10 @@ def test_a_past_moment_is_in_the_sites_time_and_shows_its_gap(page, make_device,
 def test_a_sensor_with_too_little_data_says_so(page, device):
     device.send(T0, np.full((10, 2), 50), 1, bands_hz=[500, 1000])
     open_map(page, device).click()
-    click(page, "Listen")
-    expect(page.locator("#player-status")).to_contain_text("too few bands")
+    click(page, "Live")
+    expect(page.locator("#player-status")).to_contain_text("The sensor is silent")
+    device.send(just_now(40), np.full((40, 2), 50), 1, bands_hz=[500, 1000])
+    expect(page.locator("#sensor-state")).to_contain_text("Last minute")
+    for button in ("Listen", "Live"):
+        click(page, button)
+        expect(page.locator("#player-status")).to_contain_text("too few bands")

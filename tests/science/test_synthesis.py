@@ -86,7 +86,7 @@ def test_playback_never_clips_or_startles(level_db, bang_db):
 def test_the_command_writes_a_wav_as_long_as_each_file(tmp_path):
     paths = [
         write_frames(tmp_path / "fast.csv", street(70)[:-3]),
-        write_frames(tmp_path / "slow.csv", street(16)[::8], 1),
+        write_frames(tmp_path / "slow.csv", street(16)[::8], 1, start_s=1.7e9 + 0.5),
     ]
     run("synth", *paths, "--out", tmp_path / "out")
     assert [soundfile.info(tmp_path / "out" / name).duration for name in ("fast.wav", "slow.wav")] == approx(

@@ -110,8 +110,12 @@ def synth(paths: tuple[Path, ...], out: Path, mute: tuple[str, ...], solo: tuple
     out.mkdir(parents=True, exist_ok=True)
     for path in paths:
         frames = read_file(path, **options).frames
-        start_s, end_s = (frames.span_us[0] + int(frames.duration_us[0]) // 2) // US, -(-frames.span_us[1] // US)
-        start_s = min(start_s, (frames.span_us[0] + US // 2) // US)
+        scene.check_bands([frames])
+        # The file begins where its first frame settles on the grid of seconds.
+        step_us = min(int(frames.duration_us[0]), US)
+        first_us = (frames.span_us[0] + step_us // 2) // step_us * step_us
+        last_us = first_us + frames.span_us[1] - frames.span_us[0]
+        start_s, end_s = first_us // US, -(-last_us // US)
         if end_s - start_s > MAX_SYNTH_S:
             raise click.ClickException(f"{path} spans {end_s - start_s} s, and a scene is at most {MAX_SYNTH_S} s.")
         pieces = []
@@ -120,7 +124,9 @@ def synth(paths: tuple[Path, ...], out: Path, mute: tuple[str, ...], solo: tuple
                 score = scene.read_score([frames], first_s, min(first_s + 60, end_s), current_model())
                 pieces.append(scene.synthesize(score, stems=stems))
                 bar.update(len(pieces[-1]) / scene.RATE_HZ)
-        audio = np.concatenate(pieces)[: (frames.span_us[1] - start_s * US) * scene.RATE_HZ // US]
+        audio = np.concatenate(pieces)[
+            slice(*((us - start_s * US) * scene.RATE_HZ // US for us in (first_us, last_us)))
+        ]
         (out / f"{path.stem}.wav").write_bytes(playback.to_wav(audio, playback.full_scale_db(audio)))
         click.echo(out / f"{path.stem}.wav")
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -159,7 +159,9 @@ def _tables(
     checkpoints = Checkpoints(home.cache() / "baselines", (sounds / "manifest.csv").read_bytes())
     if "presence" in parts:
         corpus, recipe = _corpus(sounds), Recipe(**model.card["recipe"])
-        detectors = train_baselines(corpus, recipe, baseline_steps, checkpoints) if baseline_steps else {}
+        # A new model may come of a changed simulator, and its baselines must then see the new scenes.
+        own = replace(checkpoints, corpus_key=checkpoints.corpus_key + model.version.encode())
+        detectors = train_baselines(corpus, recipe, baseline_steps, own) if baseline_steps else {}
         if real:
             yield from presence.on_real_scenes(model, detectors, corpus, real)
         yield from presence.on_mixtures(model, detectors, corpus, scenes, seed)

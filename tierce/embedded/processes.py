@@ -49,7 +49,7 @@ class Child:
             self.process = subprocess.Popen(
                 self.command,
                 stdin=subprocess.DEVNULL,
-                stdout=output,
+                stdout=output if self.logged else subprocess.DEVNULL,
                 stderr=output,
                 cwd="/",
                 start_new_session=True,  # Ctrl-C reaches only the parent, which stops the others in order
