@@ -39,7 +39,7 @@ class SiteAdmin(admin.ModelAdmin):
         if not change and not request.user.is_superuser:
             form.instance.members.add(request.user)
 
-    def view_on_site(self, site: Site) -> str:  # type: ignore[override]
+    def view_on_site(self, site: Site) -> str:
         return site.map_path
 
     @admin.display(description="sensors", ordering="count")
