@@ -71,7 +71,7 @@ def _conv1d(inputs: int, outputs: int, kernel: int = 1, dilation: int = 1) -> nn
 class PresenceNetwork(nn.Module):
     """No convolution pads in time, so any span gives the same results as a longer one around it."""
 
-    def __init__(self, channels: tuple[int, int, int] = (32, 32, 48), width: int = 128) -> None:
+    def __init__(self, channels: tuple[int, int, int] = (32, 48, 64), width: int = 160) -> None:
         super().__init__()
         self.features = Features()
         self.textures = nn.Sequential(
