@@ -20,7 +20,8 @@ from ml.synthesis.carriers.signals import RATE_HZ
 from ml.synthesis.shaping import contour, shape
 
 BEFORE_S, AFTER_S = LEAD_S + 1, 2  # of a score, around the seconds that are heard
-MARGIN_S = BEFORE_S + seconds.MARGIN_S  # of frames
+STEADY_S = 2  # on either side of a second, to tell what changes in it
+MARGIN_S = BEFORE_S + STEADY_S + seconds.MARGIN_S  # of frames
 MIN_BANDS = 8
 _AUDIBLE = np.array(STANDARD_HZ) >= 40  # lower bands would use up the headroom, unheard
 
@@ -55,12 +56,15 @@ def check_bands(runs: Sequence[Frames]) -> None:
 
 
 def read_score(runs: Sequence[Frames], start_s: int, end_s: int, model: Model) -> Score:
-    window = Window(runs, start_s - BEFORE_S, end_s + AFTER_S)
+    window = Window(runs, start_s - BEFORE_S - STEADY_S, end_s + AFTER_S + STEADY_S)
     ((energy, presence, shares),) = model.hear([window])
-    measured = seconds.measure_levels(window)
-    judged = np.isin(np.arange(window.start_s, window.end_s), measured["time_s"][measured["unjudged"] == 0])
-    energy = np.where(np.isin(np.arange(window.start_s, window.end_s), measured["time_s"])[:, None], energy, 0)
-    return Score(window.start_s, _divide(presence, shares, judged) * (np.nan_to_num(energy) * _AUDIBLE)[:, None])
+    times_s, measured = np.arange(window.start_s, window.end_s), seconds.measure_levels(window)
+    judged = np.isin(times_s, measured["time_s"][measured["unjudged"] == seconds.Unjudged.NO])
+    energy[~np.isin(times_s, measured["time_s"])] = np.nan
+    steady = np.fmin.reduce(np.lib.stride_tricks.sliding_window_view(energy, 2 * STEADY_S + 1, axis=0), axis=2)
+    energy, presence, shares, judged = (rows[STEADY_S:-STEADY_S] for rows in (energy, presence, shares, judged))
+    weights = _divide(presence, shares, judged, np.nan_to_num(steady / energy, nan=1))
+    return Score(start_s - BEFORE_S, weights * (np.nan_to_num(energy) * _AUDIBLE)[:, None])
 
 
 def synthesize(score: Score, *, seed: int = 0, stems: Collection[str] = STEMS) -> np.ndarray:
@@ -75,14 +79,16 @@ def synthesize(score: Score, *, seed: int = 0, stems: Collection[str] = STEMS) -
     return audio[RATE_HZ:-RATE_HZ]
 
 
-def _divide(presence: np.ndarray, shares: np.ndarray, judged: np.ndarray) -> np.ndarray:
-    """Only a source that is heard gets a sound of its own, or every street would murmur and chirp."""
+def _divide(presence: np.ndarray, shares: np.ndarray, judged: np.ndarray, steady: np.ndarray) -> np.ndarray:
+    """`steady` is the part of each band's energy that the seconds around it have too."""
+    # Only a source that is heard gets a sound of its own, or every street would murmur and chirp.
     loudest = shares.max(axis=2)[:, :-1]
     main = np.arange(presence.shape[1]) < len(MAIN_SOURCES)
-    sure = np.where(main, (presence - 0.25) / 0.25, np.maximum(presence / 0.5, (loudest - 0.45) / 0.2)).clip(0, 1)
-    # The shares hedge among sources, where in truth one of them usually owns a band.
-    weights = shares**1.5
-    weights /= weights.sum(axis=1, keepdims=True)
-    weights[:, :-1] *= (sure * judged[:, None])[:, :, None]
-    weights[:, -1] = np.maximum(1 - weights[:, :-1].sum(axis=1), 0)
-    return weights
+    sure = np.where(main, (presence - 0.2) / 0.25, np.maximum(presence / 0.5, (loudest - 0.45) / 0.2)).clip(0, 1)
+    sure = (sure * judged[:, None])[:, :, None]
+    # The shares hedge among sources, where in truth one usually owns a band, and one that is heard owns what changes.
+    weights = np.square(shares)
+    weights[:, :-1] *= sure
+    weights[:, -1] *= np.minimum(1.5 * steady, 1)
+    weights[:, -1] += np.square(shares[:, :-1] * (1 - sure)).sum(axis=1) + 1e-12
+    return weights / weights.sum(axis=1, keepdims=True)
