@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ml.acoustics.bands import A_GAINS, STANDARD_HZ
-from ml.acoustics.frames import Frames
-from ml.acoustics.grid import Window
+from ml.acoustics.frames import US, Frames
+from ml.acoustics.grid import Window, on_grid
 from ml.errors import InputError
 from ml.indicators import seconds
 from ml.presence.model import Model
@@ -23,6 +23,7 @@ BEFORE_S, AFTER_S = LEAD_S + 1, 2  # of a score, around the seconds that are hea
 STEADY_S = 2  # on either side of a second, to tell what changes in it
 MARGIN_S = BEFORE_S + STEADY_S + seconds.MARGIN_S  # of frames
 MIN_BANDS = 8
+KNOCKS = np.array([0, 1, 10, 100, 1000])
 _AUDIBLE = np.array(STANDARD_HZ) >= 40  # lower bands would use up the headroom, unheard
 
 
@@ -30,6 +31,7 @@ _AUDIBLE = np.array(STANDARD_HZ) >= 40  # lower bands would use up the headroom,
 class Score:
     start_s: int  # of the first row
     energy: np.ndarray  # (seconds, stems, 29), and 0 in gaps
+    knocks: np.ndarray  # (seconds,), one of `KNOCKS`: how impulsive the sound with no name was, and never when
 
     @property
     def bands(self) -> np.ndarray:
@@ -64,7 +66,11 @@ def read_score(runs: Sequence[Frames], start_s: int, end_s: int, model: Model) -
     steady = np.fmin.reduce(np.lib.stride_tricks.sliding_window_view(energy, 2 * STEADY_S + 1, axis=0), axis=2)
     energy, presence, shares, judged = (rows[STEADY_S:-STEADY_S] for rows in (energy, presence, shares, judged))
     weights = _divide(presence, shares, judged, np.nan_to_num(steady / energy, nan=1))
-    return Score(start_s - BEFORE_S, weights * (np.nan_to_num(energy) * _AUDIBLE)[:, None])
+    return Score(
+        start_s - BEFORE_S,
+        weights * (np.nan_to_num(energy) * _AUDIBLE)[:, None],
+        _knocks(runs, start_s - BEFORE_S, weights),
+    )
 
 
 def synthesize(score: Score, *, seed: int = 0, stems: Collection[str] = STEMS) -> np.ndarray:
@@ -75,8 +81,19 @@ def synthesize(score: Score, *, seed: int = 0, stems: Collection[str] = STEMS) -
         under = bed(stem, energy)
         for name, part, key in ((stem, energy - under, seed), ("wind", under, seed + 2**32 * (1 + STEMS.index(stem)))):
             if stem in stems and part[LEAD_S:-1].any():
-                audio += shape(carrier(name, part, score.start_s, key), part[LEAD_S:-1], contour(part[LEAD_S - 1 :]))
+                audio += shape(
+                    carrier(name, part, score.start_s, key, score.knocks), part[LEAD_S:-1], contour(part[LEAD_S - 1 :])
+                )
     return audio[RATE_HZ:-RATE_HZ]
+
+
+def _knocks(runs: Sequence[Frames], start_s: int, weights: np.ndarray) -> np.ndarray:
+    slots = np.nan_to_num(on_grid(runs, start_s * US, len(weights) * 8, US // 8)).reshape(len(weights), 8, -1)
+    levels = np.sort(slots @ A_GAINS, axis=1)
+    ratio = levels.mean(axis=1) / np.where(levels[:, 0] > 0, levels[:, 1], np.inf) - 1
+    weighted = np.einsum("tsb,tb->ts", weights, slots.mean(axis=1) * A_GAINS)
+    unnamed = weighted[:, -1] > weighted.sum(axis=1) * 0.6
+    return KNOCKS[KNOCKS.searchsorted(np.maximum(ratio, 0), "right") - 1] * unnamed
 
 
 def _divide(presence: np.ndarray, shares: np.ndarray, judged: np.ndarray, steady: np.ndarray) -> np.ndarray:

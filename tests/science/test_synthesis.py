@@ -36,7 +36,7 @@ def sound(levels_db, start_s, end_s):
 def alone(stem, seconds=4):
     energy = np.zeros((BEFORE_S + seconds + AFTER_S, len(STEMS), 29), np.float32)
     energy[:, STEMS.index(stem)] = SPECTRUM
-    return synthesize(Score(0, energy))
+    return synthesize(Score(0, energy, np.zeros(len(energy))))
 
 
 @pytest.mark.parametrize("place", [0, 4, 12])

@@ -27,7 +27,7 @@ MODELS: dict[str, Callable[[Cue], np.ndarray]] = {
     "other": machines.unnamed,
 }
 # How loud the street's echo is, for the sources that start and stop.
-ECHOES = {"voices": 0.2, "birds": 0.2, "dog": 0.35, "horn": 0.3, "siren": 0.5, "music": 0.3}
+ECHOES = {"voices": 0.35, "birds": 0.2, "dog": 0.35, "horn": 0.3, "siren": 0.5, "music": 0.3}
 SUSTAINED = ("horn", "siren", "music", "bell")
 # Noise under a tonal source, so that the bands between its partials have something to raise.
 BREATHS = dict.fromkeys(("voices", "birds", "dog"), 0.004) | dict.fromkeys(SUSTAINED, 0.02)
@@ -41,14 +41,19 @@ def bed(source: str, spectra: np.ndarray) -> np.ndarray:
     )
 
 
-def carrier(source: str, spectra: np.ndarray, start_s: int, seed: int) -> np.ndarray:
+def carrier(source: str, spectra: np.ndarray, start_s: int, seed: int, knocks: np.ndarray | None = None) -> np.ndarray:
     """Sound for all but the first `LEAD_S` and the last of `spectra`, (seconds, 29), which begin at `start_s`.
 
     It depends only on the seed, the time and nearby seconds, so pieces made apart join without a seam.
     """
     sound, key = np.zeros((len(spectra) - 1) * RATE_HZ, np.float32), (seed, STEMS.index(source))
     for second in (np.flatnonzero(spectra[1:-1].any(axis=1)) + 1).tolist():
-        cue = Cue(key, start_s + second, spectra[second - 1 : second + 2].astype(float))
+        cue = Cue(
+            key,
+            start_s + second,
+            spectra[second - 1 : second + 2].astype(float),
+            0 if knocks is None else knocks[second],
+        )
         place(sound, MODELS[source](cue), second)
         if source in BREATHS:
             place(sound, noise(cue.rng(), RATE_HZ) * np.float32(BREATHS[source]), second)

@@ -26,7 +26,7 @@ def hiss(cue: Cue) -> np.ndarray:
 
 
 def unnamed(cue: Cue) -> np.ndarray:
-    """Noise with its hums, and a knock in a second that leaps above the one before: a door, a step, a crate."""
+    """Noise with its hums, and knocks at chance times in a second that had some, or that leaps above the last."""
     rng, grain = cue.rng(), hiss(cue)
     before, now, _ = cue.filled @ A_GAINS
     # A band that stands above both its neighbours in all three seconds holds the note of a fan or a transformer.
@@ -35,13 +35,11 @@ def unnamed(cue: Cue) -> np.ndarray:
         note_hz = round(CENTRES_HZ[band + 1])
         strength = np.sqrt(4 * min(prominence[band] - 1, 100) * BANDWIDTHS_HZ[band + 1] / RATE_HZ)
         grain += np.float32(strength) * np.sin(np.float32(2 * np.pi * note_hz) * _T[:RATE_HZ])
-    if now > 4 * before:
-        knock = _knock(rng, rng.uniform(0.03, 0.09))
-        place(
-            grain,
-            knock * np.float32(np.sqrt(min(now / before, 1e4) * RATE_HZ) / np.linalg.norm(knock)),
-            rng.uniform(0.15, 0.5),
-        )
+    if ratio := cue.knock or (min(now / before, 1e4) if now > 4 * before else 0):
+        knocks = silence(1)
+        for onset_s in rng.uniform(0.1, 0.35) + np.arange(rng.integers(1, 3)) * rng.uniform(0.35, 0.45):
+            place(knocks, _knock(rng, rng.uniform(0.015, 0.06)), onset_s)
+        grain += knocks * np.float32(np.sqrt(ratio * RATE_HZ) / np.linalg.norm(knocks))
     return grain
 
 

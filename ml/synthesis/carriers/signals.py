@@ -20,6 +20,7 @@ class Cue:
     key: tuple[int, ...]  # of the place and the source
     time_s: int
     spectra: np.ndarray  # (3, 29): the source's energy in the second before, this one and the next
+    knock: float = 0  # how many times more of its energy came in knocks than steadily
 
     def rng(self, lasting_s: int = 1) -> np.random.Generator:
         """Gives the same numbers for `lasting_s` seconds on end."""

@@ -7,11 +7,9 @@ from scipy import fft
 
 from ml.synthesis.carriers.signals import CENTRES_HZ, RATE_HZ, Cue, curve, cycles, noise, place, silence
 
-# The first three formants of a man's vowels, in Hz.
-VOWELS = np.array([
-    (290, 2200, 2900), (400, 1950, 2600), (540, 1800, 2500), (680, 1650, 2450), (740, 1150, 2450),
-    (580, 880, 2450), (440, 1020, 2300), (320, 880, 2250), (620, 1250, 2400), (490, 1450, 2400),
-])  # fmt: skip
+# The first three formants of a man's open vowels, in Hz. With the whole range of vowels, a speech
+# recogniser makes up sentences; with these it writes "la la la".
+VOWELS = np.array([(700, 1500, 2450), (740, 1150, 2450), (760, 1300, 2500), (660, 1250, 2400)])
 NASAL = np.array((250, 1200, 2300))
 PITCHES_HZ = (105, 130, 175, 215, 290, 380)  # men, women, children
 PHRASES = 40  # for each pitch
@@ -26,10 +24,9 @@ def voices(cue: Cue) -> np.ndarray:
     lead = _pitch_class(cue)
     place(grain, _phrase(lead, int(rng.integers(PHRASES))), 0)
     # One talker's level jumps from second to second, and a crowd's does not.
-    if np.ptp(cue.levels_db) < 2.5:
-        for _ in range(2):
-            other = int(np.clip(lead + rng.integers(-2, 3), 0, len(PITCHES_HZ) - 1))
-            place(grain, _phrase(other, int(rng.integers(PHRASES))) * np.float32(rng.uniform(0.3, 0.6)), rng.random())
+    for _ in range(3 if np.ptp(cue.levels_db) < 2.5 else 1):
+        other = int(np.clip(lead + rng.integers(-2, 3), 0, len(PITCHES_HZ) - 1))
+        place(grain, _phrase(other, int(rng.integers(PHRASES))) * np.float32(rng.uniform(0.3, 0.6)), rng.random())
     return grain
 
 
@@ -74,13 +71,13 @@ def _articulate(rng: np.random.Generator) -> np.ndarray:
     while len(rows) < PHRASE_FRAMES - 42:
         vowel, stress, pitch = VOWELS[rng.integers(len(VOWELS))], rng.uniform(0.45, 1), rng.normal(0, 0.13)
         glide, kind = VOWELS[rng.integers(len(VOWELS))], rng.random()
-        if kind < 0.3:  # a stop: silence, then a burst
+        if kind < 0.2:  # a stop: silence, then a burst
             rows += [(0, 0, 1500, pitch, *glide)] * rng.integers(5, 10) + [
                 (0, 1, rng.uniform(900, 3500), pitch, *glide)
             ] * 2
-        elif kind < 0.55:  # a fricative
+        elif kind < 0.27:  # a fricative
             rows += [(0, rng.uniform(0.3, 1), rng.uniform(2200, 5000), pitch, *glide)] * rng.integers(8, 14)
-        elif kind < 0.8:
+        else:
             rows += [(0.3 * stress, 0, 3000, pitch, *NASAL)] * rng.integers(6, 10)
         count, bend = rng.integers(10, 24), rng.normal(0, 0.15)
         for part in np.linspace(0, 1, count):
