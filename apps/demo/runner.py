@@ -17,7 +17,7 @@ from apps.sensors.models import Sensor
 from ml.acoustics.frames import US
 
 BATCH_S = 5
-STRETCH_S = 30  # of each hour of the past week
+STRETCH_S = 20  # of each hour of the past week
 MAX_WAITING = 200  # history pauses while the workers have this many batches to catch up on
 
 

@@ -110,7 +110,7 @@ def _clip(source: str, number: int, peak: float, rng: np.random.Generator) -> Cl
         spectra[rng.random(seconds) < 0.3] = 0
         spectra[LEAD_S] = to_energy(spectrum_db)
     audio = carrier(source, spectra, 0, number)
-    if source in ("traffic", "siren"):  # the others have a spectrum of their own
+    if source in ("traffic", "voices", "siren"):  # the others have a spectrum of their own
         audio = shape(audio, spectra[LEAD_S:-1], np.ones((CLIP_S, 8, len(STANDARD_HZ)), np.float32))
     entry = Entry(f"{source}/{number}", source, group=f"{source}/{number}")
     return Clip.prepare(entry, analyse_speeds(audio, RATE_HZ, (1, 0.9, 1.1)), lambda: (audio, RATE_HZ))

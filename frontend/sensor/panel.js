@@ -75,7 +75,7 @@ export class Panel {
     const shares = Object.entries(this.sensor)
       .filter(([name, value]) => name.startsWith('presence_') && name !== 'presence_covered_s' && typeof value === 'number')
       .map(([name, value]) => [name.slice('presence_'.length), Math.round(value * 100)])
-      .filter(([source, percent]) => percent >= 3 || MAIN_SOURCES.includes(source))
+      .filter(([source, percent]) => percent >= 5 || MAIN_SOURCES.includes(source))
     const rows = shares.map(([source, percent]) =>
       html(
         'div',

@@ -66,6 +66,7 @@ def _whisper() -> Callable[[list[np.ndarray]], list[str]]:
     from transformers import WhisperForConditionalGeneration, WhisperProcessor, logging
 
     logging.set_verbosity_error()
+    logging.disable_progress_bar()
     processor, network = (
         WhisperProcessor.from_pretrained(WHISPER),
         WhisperForConditionalGeneration.from_pretrained(WHISPER),

@@ -153,7 +153,7 @@ def test_the_demo_town_lives_stays_small_and_can_be_removed(town, page):
     now_s = int(time.time()) - 10
     eventually(lambda: covered_s(now_s - 3500, now_s) == 3500, 240)
     hour_s = now_s // 3600 * 3600 - 3 * 3600
-    eventually(lambda: covered_s(hour_s, hour_s + 3600) == 30, 240)
+    eventually(lambda: covered_s(hour_s, hour_s + 3600) == 20, 240)
     assert town.http.get("/api/v1/sensors/demo-01/scene", params={"start": stamp(hour_s)}).status_code == 200
     thin = "from apps.demo.site import *; thin(demo_sensors()[0], {})"
     town.run("manage", "shell", "-c", thin.format(now_s + 3 * 3600))

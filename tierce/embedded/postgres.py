@@ -20,7 +20,7 @@ SETTINGS = (
     "listen_addresses=",
     "shared_buffers=256MB",
     "jit=off",
-    "max_wal_size=256MB",
+    "max_wal_size=80MB",
     "min_wal_size=48MB",
     "log_checkpoints=off",
 )
