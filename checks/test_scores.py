@@ -32,21 +32,35 @@ def row(tables, title, name):
 
 @pytest.fixture(scope="module")
 def scores(data, tmp_path_factory):
-    parts = ("--part", "presence", "--part", "pleasantness", "--part", "privacy")
+    parts = ("--part", "presence", "--part", "pleasantness", "--part", "privacy", "--part", "synthesis")
     return evaluate(data, tmp_path_factory.mktemp("scores"), *parts, "--baseline-steps", 0, "--scenes", 600)
 
 
 def test_presence_on_real_scenes(scores):
     lorient = row(scores, "Lorient, 15", "Tierce")
-    assert (lorient["Accuracy"] > 0.80, lorient["RMSE"] < 0.22, lorient["Mean r"] > 0.84) == (True, True, True), lorient
+    assert (lorient["Accuracy"] >= 0.82, lorient["RMSE"] <= 0.21, lorient["Mean r"] >= 0.85) == (True, True, True), (
+        lorient
+    )
     wind = row(scores, "Mean time of presence", "Simulated wind")
     assert max(wind["voices"], wind["birds"]) < 0.05
+
+
+def test_traffic_alone_is_within_its_bound(scores):
+    assert row(scores, "Traffic-only", "The appendix")["Mean error, dB"] <= 1.5
+
+
+def test_sources_are_recognised(scores):
+    """The judge is trained afresh on each machine, so these leave it a few clips of room."""
+    ours, recorded = (row(scores, "Recognition", name) for name in ("Tierce", "The recording"))
+    for name in ("traffic", "voices", "birds", "Mean"):
+        assert ours[name] >= 0.8 * recorded[name], name
 
 
 def test_pleasantness_and_that_its_numbers_are_the_fitted_ones(scores, data):
     default, isd = row(scores, "Listening test", "Default"), row(scores, "ISD", "ISD model")
     assert (default["RMSE"] <= 0.75, default["r"] >= 0.9, isd["RMSE"] <= 1.2) == (True, True, True), (default, isd)
-    assert [model.uncertainty for model in MODELS.values()] == approx([default["RMSE"], isd["RMSE"]], abs=0.1)
+    surveyed = row(scores, "Cart-ASUR", "Eq. 2.2")
+    assert [model.uncertainty for model in MODELS.values()] == approx([surveyed["RMSE"], isd["RMSE"]], abs=0.05)
     fitted = pleasantness.fit_isd(pleasantness.isd_answers(real.read_table(data / "eval" / "surveys" / "isd.csv")))
     shipped = MODELS["isd"]
     assert (shipped.intercept, shipped.loudness, *shipped.sources) == approx(

@@ -18,6 +18,7 @@ from ml.evaluation.spectrograms import BINS, HOP, SIZE, griffin_lim, stft
 from ml.scenes.labels import by_second
 from ml.sources import STEMS
 from ml.synthesis.carriers.signals import RATE_HZ
+from ml.synthesis.shaping import contour, shape
 
 BANDS = len(STANDARD_HZ)
 CROP, BATCH = 64, 8
@@ -147,6 +148,11 @@ class LearnedCarriers(Corrector):
         )
         x = torch.cat([(bands.transpose(1, 2) - 4) / 3, sources[:, :, None].expand(-1, -1, frames) * 2, *noises], 1)
         return self.layers(x).transpose(1, 2)
+
+    def synthesize(self, energy: np.ndarray, sources: np.ndarray) -> np.ndarray:
+        """Shaped to the 1 s levels, as any carrier is."""
+        seconds = by_second(energy)
+        return shape(super().synthesize(energy, sources), seconds, contour(np.pad(seconds, ((1, 1), (0, 0)), "edge")))
 
 
 def _critic() -> nn.Module:

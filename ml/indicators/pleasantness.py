@@ -17,7 +17,7 @@ class Model:
     sources: tuple[float, float, float]
     loudness_line: tuple[float, float] = (1, 0)  # the slope and offset that give loudness from the unweighted L50
     always: float = 10  # the rating of a source that is heard all the time
-    uncertainty: float = 0  # the root mean square error on places left out of the fit
+    uncertainty: float = 0  # the root mean square error on surveyed places that it was not fitted to
 
     def from_ratings(self, loudness: np.ndarray, sources: np.ndarray) -> np.ndarray:
         return np.clip(self.intercept + self.loudness * loudness + sources @ self.sources, 0, 10)

@@ -26,6 +26,7 @@ from ml.scenes.corpus import Corpus
 from ml.sources import MAIN_SOURCES, SOURCES
 
 MIN_PRECISION = 0.83  # on held-out mixtures, for a further source to be reported: 0.8, and a margin for chance
+MIN_RECALL = 0.05  # under this, a presence of 0 would say nothing
 MIN_DETECTIONS_S = 30
 
 
@@ -73,6 +74,7 @@ def _trusted_sources(model: Model, examples: Examples, rng: np.random.Generator)
     detected = model.run(inputs)[0] > 0.5
     found, right = detected.sum(axis=(0, 1)), (detected & examples.heard).sum(axis=(0, 1))
     trusted = (found >= MIN_DETECTIONS_S) & (right >= MIN_PRECISION * found)
+    trusted &= right >= MIN_RECALL * examples.heard.sum(axis=(0, 1))
     return [source for source, good in zip(SOURCES, trusted, strict=True) if good or source in MAIN_SOURCES]
 
 
