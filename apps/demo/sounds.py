@@ -10,8 +10,9 @@ import numpy as np
 from apps.demo.town import plan
 from ml.acoustics.bands import OCTAVES, STANDARD_HZ, to_db, to_energy
 from ml.acoustics.frames import US, Frames
-from ml.scenes.corpus import Clip, Corpus, Entry, analyse_speeds
+from ml.scenes.corpus import Clip, Corpus, analyse_speeds
 from ml.scenes.generation import generate
+from ml.scenes.manifest import Entry
 from ml.scenes.mixing import add_stems, flicker, mix_stems
 from ml.scenes.scenario import Sound
 from ml.synthesis.carriers import LEAD_S, carrier

@@ -15,7 +15,7 @@ from ml.errors import InputError
 from ml.evaluation.report import Table, mean, pearson
 from ml.evaluation.spectrograms import read_clip, to_frames
 from ml.evaluation.synthesis import Method
-from ml.scenes.corpus import Entry
+from ml.scenes.manifest import Entry
 from ml.synthesis.carriers.signals import RATE_HZ
 
 WHISPER = "openai/whisper-base"

@@ -18,8 +18,8 @@ from ml.evaluation.classifier import CLASSES, Classifier, picture
 from ml.evaluation.report import Cell, Table, mean
 from ml.evaluation.spectrograms import SIZE, griffin_lim, istft, read_clip, stft, to_frames
 from ml.presence.model import Model
-from ml.scenes.corpus import MIXED_CLASS, Entry
 from ml.scenes.labels import by_second
+from ml.scenes.manifest import MIXED_CLASS, Entry
 from ml.synthesis import scene
 from ml.synthesis.carriers.signals import RATE_HZ, noise
 from ml.synthesis.shaping import shape

@@ -1,8 +1,6 @@
 """Single sounds as band energies: the material of simulated scenes."""
 
-import csv
 import hashlib
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,35 +14,12 @@ from tqdm import tqdm
 from ml.acoustics.bands import A_GAINS, FRAME_FREEDOM, HALF_BAND, OCTAVES, STANDARD_HZ, to_energy
 from ml.acoustics.spectra import band_energies
 from ml.errors import InputError
-from ml.sources import STEMS
+from ml.scenes.manifest import MIXED_CLASS, Entry, read_manifest
 
 # Each clip is also played slower and faster, which moves its pitch by parts of a band.
 SPEEDS = (1.0, 0.84, 0.92, 1.08, 1.2)
 # These sound in bursts, so the steady part of their recordings is somebody else's noise.
 INTERMITTENT = ("voices", "birds", "dog")
-MIXED_CLASS = "scene"
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A row of a corpus's manifest."""
-
-    path: str
-    label: str
-    subclass: str = ""
-    kind: str = "event"
-    group: str = ""
-    split: str = "train"
-    bandwidth_hz: float = 20_000
-    licence: str = ""
-
-    @property
-    def source(self) -> str:
-        return self.label if self.label in STEMS else "other"
-
-    @property
-    def is_permissive(self) -> bool:
-        return bool(re.fullmatch(r"CC0.*|Public domain|CC BY( [\d.]+)?", self.licence, re.IGNORECASE))
 
 
 @dataclass
@@ -102,43 +77,6 @@ def analyse_speeds(audio: np.ndarray, rate_hz: int, speeds: Iterable[float] = SP
     audio = np.pad(audio, (0, max(0, rate_hz // 2 - len(audio))))
     # Reading the samples at another rate changes pitch and tempo together. The rounding keeps the FFT quick.
     return [band_energies(audio, round(rate_hz * speed / 320) * 320) for speed in speeds]
-
-
-def read_manifest(folder: Path) -> list[Entry]:
-    manifest = folder / "manifest.csv"
-    if not manifest.is_file():
-        raise InputError(f"{folder} has no manifest.csv.")
-    with manifest.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-        separator = max(",;\t", key=file.readline().count)
-        file.seek(0)
-        rows = [
-            {name.strip().lower(): (cell or "").strip() for name, cell in row.items() if name}
-            for row in csv.DictReader(file, delimiter=separator)
-        ]
-    return [_entry(row, folder, line) for line, row in enumerate(rows, 2) if any(row.values())]
-
-
-def _entry(row: dict[str, str], folder: Path, line: int) -> Entry:
-    if not row.get("path") or not row.get("class"):
-        raise InputError(f"Line {line} of manifest.csv needs a `path` and a `class`.")
-    if not (folder / row["path"]).is_file():
-        raise InputError(f"Line {line} of manifest.csv names {row['path']}, which is not in {folder}.")
-    group = row.get("group") or row["path"]
-    by_chance = "test" if hashlib.sha256(group.encode()).digest()[0] < 38 else "train"  # 15 %
-    try:
-        bandwidth_hz = float(row.get("source_bandwidth_hz") or Entry.bandwidth_hz)
-    except ValueError:
-        raise InputError(f"Line {line} of manifest.csv: `source_bandwidth_hz` is not a number.") from None
-    return Entry(
-        path=row["path"],
-        label=row["class"].lower(),
-        subclass=row.get("subclass", ""),
-        kind=row.get("kind", "").lower() or "event",
-        group=group,
-        split=row.get("split", "").lower() or by_chance,
-        bandwidth_hz=bandwidth_hz,
-        licence=row.get("licence", ""),
-    )
 
 
 def read_audio(path: Path) -> tuple[np.ndarray, int]:

@@ -1,5 +1,5 @@
-import os
-import subprocess
+import shlex
+from itertools import pairwise
 
 import pytest
 from playwright.sync_api import expect
@@ -35,8 +35,10 @@ def test_a_click_on_the_map_places_a_sensor_and_its_example_request_works(page, 
     token, example = page.locator("#token").inner_text(), page.locator("#example").inner_text()
     sensor = Sensor.objects.get(slug="clicked")
     assert sensor.placement.position.coords == pytest.approx((-3.36, 47.75), abs=0.02)
-    sent = subprocess.run(example, shell=True, capture_output=True, text=True, env={"PATH": os.environ["PATH"]})
-    assert "are good" in sent.stdout
+    _, address, *options = shlex.split(example.replace("\\\n", ""))
+    headers = dict(value.split(": ") for flag, value in pairwise(options) if flag == "-H")
+    sent = device.http.post(address, headers=headers, content=options[options.index("-d") + 1])
+    assert "are good" in sent.text
     assert not sensor.blocks.exists()
     page.goto(f"/admin/sensors/sensor/{sensor.pk}/change/")
     assert token not in page.content()

@@ -149,7 +149,7 @@ def _tables(
     from ml.evaluation import pleasantness, presence, privacy, synthesis
     from ml.evaluation.checkpoints import Checkpoints
     from ml.evaluation.presence_baselines import train_baselines
-    from ml.scenes.corpus import read_manifest
+    from ml.scenes.manifest import read_manifest
 
     if "pleasantness" in parts and not real:
         raise click.UsageError("Scoring pleasantness takes people's ratings: give --real.")
