@@ -32,7 +32,7 @@ def test_a_marker_follows_its_sensor_and_the_switch(page, device):
 
 def test_a_marker_goes_stale_when_its_sensor_falls_silent(page, device):
     marker = open_map(page, device)
-    device.send_level(int(time.time()) - 55, 50)
+    device.send_level(int(time.time()) - 50, 50)
     expect(marker).to_have_text("50")
     expect(marker).not_to_have_class(STALE)
     expect(marker).to_have_class(STALE)
