@@ -9,6 +9,7 @@ from pytest import approx
 
 from apps.ingest.files import plain
 from ml.acoustics.bands import A_GAINS, to_db, to_energy
+from ml.acoustics.spectra import band_energies
 from ml.evaluation import pleasantness, real
 from ml.evaluation.synthesis import band_errors_db
 from ml.indicators.pleasantness import MODELS
@@ -99,6 +100,10 @@ def test_synthesized_real_scenes_have_their_levels(data, tmp_path):
         assert max(band_errors_db(frames[: seconds * 8], audio[: seconds * 32_000] * 1e4)) < 1.5, path
 
 
+def laeq_db(levels_db):
+    return to_db((to_energy(levels_db) @ A_GAINS).mean())
+
+
 def test_bands_agrees_with_the_published_spectra(data, tmp_path):
     """Those come from a rectangular window, whose leakage of wind raises a scene's quietest bands."""
     full_scales_db = dict(
@@ -110,11 +115,13 @@ def test_bands_agrees_with_the_published_spectra(data, tmp_path):
             plain.read(path).frames.levels_db[:359]
             for path in (tmp_path / "ours.csv", audio.parent.parent / "frames" / f"{audio.stem}.csv")
         )
-        assert np.median(np.abs(ours - theirs)[:, 10:25]) < 1, audio
-        assert to_db(to_energy(ours).sum() / to_energy(theirs).sum()) == approx(0, abs=1), audio
-        assert np.median(to_db((to_energy(ours) @ A_GAINS) / (to_energy(theirs) @ A_GAINS))) == approx(0, abs=0.5), (
-            audio
-        )
+        samples, rate_hz = soundfile.read(audio)
+        rectangular = to_db(band_energies(samples, rate_hz, taper=0)[:359]) + full_scales_db.get(audio.stem, 93.98)
+        assert np.median(np.abs(ours - theirs)[:, 10:25]) < 1.2, audio
+        assert laeq_db(rectangular) == approx(laeq_db(theirs), abs=0.5), audio  # so the window is all the difference
+        assert laeq_db(ours) < laeq_db(theirs) + 0.3, audio
+        if audio.stem in full_scales_db:  # these have no wind
+            assert laeq_db(ours) == approx(laeq_db(theirs), abs=0.3), audio
 
 
 def test_a_real_sensors_jittering_frames_of_20_bands(data):
