@@ -10,8 +10,10 @@ from typing import NamedTuple
 import numpy as np
 import zstandard
 from django.db import connection
+from django.db.models import QuerySet
 
 from apps.ingest import codec
+from apps.ingest.models import Block
 from ml.acoustics.frames import MAX_PERIOD_S, US, Frames, join
 
 MAX_BLOCK_US = MAX_PERIOD_S * US  # no block is longer, which bounds the search of the index
@@ -33,6 +35,14 @@ class Span(NamedTuple):
 
 TOUCHING = f"""block.sensor_id = span.sensor_id AND block.start_us < span.end_us
     AND block.end_us > span.start_us AND block.end_us < span.end_us + {MAX_BLOCK_US}"""
+
+
+def blocks_in(span: Span) -> QuerySet[Block]:
+    """`TOUCHING`, for the ORM."""
+    sensor_id, start_us, end_us = span
+    return Block.objects.filter(
+        sensor=sensor_id, start_us__lt=end_us, end_us__gt=start_us, end_us__lt=end_us + MAX_BLOCK_US
+    )
 
 
 def sent_frames(

@@ -8,7 +8,7 @@ from dataclasses import astuple, dataclass
 import orjson
 from django.db.models import Count, Max
 
-from apps.ingest.reading import MAX_BLOCK_US, Span
+from apps.ingest.reading import Span, blocks_in
 from apps.sensors.limits import shared_redis
 from apps.sensors.models import Sensor
 from ml.presence.model import current_model
@@ -32,11 +32,9 @@ class Order:
 
     def key(self, sensor: Sensor) -> str:
         """Changes with anything that changes the sound: late frames, a calibration or the model."""
-        _, start_us, end_us = self.span
-        blocks = sensor.blocks.filter(end_us__range=(start_us, end_us + MAX_BLOCK_US), start_us__lt=end_us)
         inputs = (
             self,
-            blocks.aggregate(Count("pk"), Max("pk")),
+            blocks_in(self.span).aggregate(Count("pk"), Max("pk")),
             list(sensor.placements.values_list("since", "calibration_db")),
         )
         return hashlib.sha256(repr((*inputs, sensor.slug, current_model().number)).encode()).hexdigest()[:32]

@@ -9,7 +9,7 @@ from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Q
 
 from apps.ingest.models import Pending
-from apps.ingest.reading import MAX_BLOCK_US, Span, measured_frames
+from apps.ingest.reading import Span, blocks_in, measured_frames
 from apps.sensors.models import Sensor
 from apps.soundscape.history import Period
 from apps.soundscape.models import latest_changed
@@ -42,7 +42,7 @@ def analyse_pending() -> bool:
 def reanalyse(sensor: Sensor, start_s: int | None = None, end_s: int | None = None) -> int:
     """Queue a period for analysis again, behind newer frames. Returns how many seconds its blocks span."""
     start_us, end_us = (start_s or 0) * US, 2**62 if end_s is None else end_s * US
-    blocks = sensor.blocks.filter(end_us__gt=start_us, end_us__lt=end_us + MAX_BLOCK_US, start_us__lt=end_us)
+    blocks = blocks_in(Span(sensor.pk, start_us, end_us))
     spans_us: list[tuple[int, int]] = []
     for first, last in blocks.order_by("end_us").values_list("start_us", "end_us").iterator():
         if spans_us and spans_us[-1][0] <= first <= spans_us[-1][1] + US:

@@ -23,6 +23,6 @@ def _span() -> dict[str, serializers.Field]:
 
 SUMMARY = inline_serializer("Summary", _span() | {name: _field(name, v) for name, v in summarise(Tally(), 0).items()})
 SERIES = inline_serializer("Series", {"step_s": serializers.IntegerField(), "steps": type(SUMMARY)(many=True)})
-_EVENT = _span() | {"source": serializers.CharField()}
+_EVENT = _span() | {"source": serializers.CharField(), "model": serializers.CharField()}
 _EVENT |= {name: serializers.FloatField() for name in ("laeq_db", "lamax_db", "probability")}
 EVENTS = inline_serializer("Events", _span() | {"events": inline_serializer("Event", _EVENT, many=True)})

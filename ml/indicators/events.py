@@ -7,6 +7,7 @@ import numpy as np
 
 from ml.acoustics.bands import to_db, to_energy
 from ml.indicators.seconds import CERTAIN, UNKNOWN, source_levels_db
+from ml.presence.model import version_name
 from ml.sources import SOURCES
 
 MAX_PAUSE_S = 2  # a longer one starts another event
@@ -20,6 +21,7 @@ class Event:
     laeq_db: float  # of the source alone, over the seconds in which it is heard
     lamax_db: float  # its loudest second
     probability: float  # at its most certain
+    model: str  # that judged its first second
 
     def describe(self, stamp: Callable[[int], object]) -> dict[str, object]:
         fields = dict(vars(self))
@@ -50,5 +52,6 @@ def find_events(seconds: np.ndarray, sources: tuple[str, ...] = SOURCES) -> list
             to_db(np.add.reduceat(to_energy(levels_db), firsts) / counts).round(1).tolist(),
             np.maximum.reduceat(levels_db, firsts).round(1).tolist(),
             (np.maximum.reduceat(own["presence"][:, column], firsts) / CERTAIN).tolist(),
+            map(version_name, own["model"][firsts].tolist()),
         )
     return sorted(events)

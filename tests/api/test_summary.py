@@ -219,7 +219,7 @@ def test_events_have_their_source_time_and_level(device):
     events = device.get("events", T0, T0 + 120, source="voices").json()["events"]
     assert events
     for event in events:
-        assert event["source"] == "voices"
+        assert (event["source"], event["model"]) == ("voices", device.summary()["model"])
         assert "2025-03-10T10:00:00Z" <= event["start"] < event["end"] <= "2025-03-10T10:02:00Z"
         assert 30 < event["laeq_db"] <= event["lamax_db"] <= total_db
 

@@ -53,6 +53,7 @@ def simulate(
     """Write a scene from the sounds of a corpus: its scenario, frames, labels and audio."""
     import numpy as np
 
+    from apps.ingest.files.writing import write_header, write_rows
     from ml.acoustics.bands import STANDARD_HZ, to_db
     from ml.acoustics.frames import MAX_DB, MIN_DB
     from ml.scenes import labels, mixing, waveforms
@@ -74,9 +75,9 @@ def simulate(
         ("frames", levels_db, STANDARD_HZ, "%.1f"),
         ("labels", labels.label(stems), STEMS, "%d"),
     ):
-        table = np.column_stack([np.arange(len(rows)) * scenario.duration_s / len(rows), rows])
-        header = ",".join(["time_s", *(str(column).removesuffix(".0") for column in columns)])
-        np.savetxt(out / f"{name}.csv", table, ["%.3f"] + [form] * len(columns), ",", header=header, comments="")
+        with (out / f"{name}.csv").open("w") as file:
+            write_header(file, columns)
+            write_rows(file, rows, scenario.duration_s / len(rows), form=form)
     full_scale_db = playback.full_scale_db(audio)
     (out / "audio.wav").write_bytes(playback.to_wav(audio, full_scale_db))
     click.echo(f"Wrote {out}. In audio.wav, full scale is {full_scale_db} dB.")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import soundfile
 
+from apps.ingest.files.writing import write_header, write_rows
 from ml.acoustics.filterbank import PERIOD_S, FilterBank
 from ml.errors import InputError
 
@@ -21,13 +22,12 @@ def write_frames(audio: Path, out: Path, full_scale_db: float, channel: int, bar
             if channel >= sound.channels:
                 raise InputError(f"{audio} has no channel {channel + 1}.")
             bank, bar.total = FilterBank(sound.samplerate, full_scale_db), sound.frames / sound.samplerate
-            file.write(",".join(["time_s", *(f"{band:g}" for band in bank.bands_hz)]) + "\n")
+            write_header(file, bank.bands_hz)
             while len(block := sound.read(BLOCK_S * sound.samplerate, always_2d=True)[:, channel]):
                 if not np.isfinite(block).all():
                     raise InputError(f"{audio} holds samples that are not numbers.")
                 levels_db = bank.feed(block)
-                times_s = (count + np.arange(len(levels_db))) * PERIOD_S
-                np.savetxt(file, np.column_stack([times_s, levels_db]), ["%.3f"] + ["%.1f"] * len(bank.bands_hz), ",")
+                write_rows(file, levels_db, PERIOD_S, first=count)
                 count += len(levels_db)
                 bar.update(len(block) / sound.samplerate)
         if not count:
