@@ -25,6 +25,8 @@ for name in (
     "TIERCE_DEBUG",
     "TIERCE_SERVER",
     "TIERCE_TOKEN",
+    "TIERCE_WEBHOOK_NETWORKS",
+    "EMAIL_URL",
 ):
     os.environ.pop(name, None)
 os.environ.update(TIERCE_HOME=str(FOLDER / "home"), DJANGO_SETTINGS_MODULE="tierce.settings")
@@ -123,13 +125,27 @@ def browser():
 
 @pytest.fixture
 def page(browser, product):
-    """A page with no internet, which fails its test on any error in a script."""
+    """A page with no internet, which fails its test on any error in a script and any breach of its policy."""
     context = browser.new_context(base_url=product.url, viewport={"width": 1280, "height": 900})
     page, errors = context.new_page(), []
     page.on("pageerror", lambda error: errors.append(error))
+    page.on("console", lambda message: "Content Security Policy" in message.text and errors.append(message.text))
     yield page
     context.close()
     assert not errors
+
+
+@pytest.fixture
+def accessible(page):
+    """Asserts that axe-core finds nothing serious on the page as it is now."""
+    from axe_playwright_python.sync_playwright import Axe
+
+    def check(on=page):
+        found = Axe().run(on).response["violations"]
+        serious = [v for v in found if v["impact"] in ("serious", "critical")]
+        assert not [(v["id"], [(node["target"], node["failureSummary"]) for node in v["nodes"][:3]]) for v in serious]
+
+    return check
 
 
 @pytest.fixture

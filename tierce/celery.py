@@ -1,4 +1,4 @@
-"""The Celery application: `celery -A tierce.celery worker -Q analysis`, and the same for `listening`."""
+"""The Celery application: `celery -A tierce.celery worker -Q analysis`, and the same for each of `QUEUES`."""
 
 import logging
 import os
@@ -13,10 +13,12 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 HEARTBEAT = "tierce:worker:"
 PULSE_S = 2
+QUEUES = ("analysis", "listening", "jobs", "scheduled")
 
 app = Celery("tierce")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.conf.CELERY_DB_REUSE_MAX = 1000
+app.conf.CELERY_IMPORTS = ["apps.jobs.schedule"]
 app.autodiscover_tasks()
 app.set_default()
 
@@ -35,6 +37,7 @@ def _drop_broken_connection(**_: Any) -> None:
 
 def _pulse(queues: set[str]) -> None:
     """Tell /healthz that this worker lives, and look for work whose wake-up call was lost."""
+    from apps.jobs.schedule import queue_due
     from apps.sensors.limits import shared_redis
     from apps.soundscape.tasks import wake_analysis
 
@@ -46,6 +49,8 @@ def _pulse(queues: set[str]) -> None:
                 shared_redis().set(HEARTBEAT + queue, 1, ex=4 * PULSE_S)
             if "analysis" in queues:
                 wake_analysis()
+            if "scheduled" in queues:
+                queue_due()
         except Exception as error:  # the pulse must outlive any outage
             logging.getLogger(__name__).warning("Redis does not answer: %s", error)
         time.sleep(PULSE_S)

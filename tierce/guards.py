@@ -4,10 +4,12 @@ import logging
 from collections.abc import Callable
 
 import redis
+from django.contrib.auth.views import redirect_to_login
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.cache import patch_cache_control
 
+from apps.sensors.api import SignInFirst
 from apps.sensors.limits import Limit
 
 SIGN_IN = Limit("sign-in", 20, 60)
@@ -30,6 +32,8 @@ class GuardMiddleware:
         return response
 
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        if isinstance(error, SignInFirst) and not request.user.is_authenticated:
+            return redirect_to_login(request.get_full_path())
         if not isinstance(error, OperationalError | InterfaceError | redis.RedisError):
             return None
         logger.error("%s: %s", request.path, error)

@@ -6,6 +6,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import dj_database_url
+import dj_email_url
+from csp.constants import NONCE, NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
 from tierce import home
@@ -16,6 +18,8 @@ DEBUG = os.environ.get("TIERCE_DEBUG") == "1"
 
 ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", *os.environ.get("TIERCE_HOSTS", "").replace(",", " ").split()]
 CSRF_TRUSTED_ORIGINS = []
+# For links in messages. `tierce up` gives its own address to its workers.
+PUBLIC_URL = (os.environ.get("TIERCE_URL") or os.environ.get("TIERCE_OWN_URL", "http://127.0.0.1:8000")).rstrip("/")
 if public_url := os.environ.get("TIERCE_URL"):
     public = urlsplit(public_url)
     if public.scheme not in ("http", "https") or not public.hostname or public.path.strip("/"):
@@ -34,29 +38,53 @@ INSTALLED_APPS = [
     "django.contrib.messages",
     "django.contrib.staticfiles",
     "django.contrib.gis",
+    "csp",
     "leaflet",
     "rest_framework",
     "rest_framework_gis",
     "drf_spectacular",
     "drf_spectacular_sidecar",
     "apps.sensors",
+    "apps.jobs",
     "apps.ingest",
     "apps.soundscape",
     "apps.maps",
     "apps.listening",
+    "apps.streets",
+    "apps.storage",
+    "apps.alerts",
+    "apps.dashboard",
+    "apps.reports",
+    "apps.uploads",
+    "apps.gateways",
+    "apps.fleet",
     "apps.demo",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.locale.LocaleMiddleware",
     "django.middleware.common.CommonMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "csp.middleware.CSPMiddleware",
     "tierce.guards.GuardMiddleware",
 ]
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "script-src": [SELF, NONCE],
+        "img-src": [SELF, "data:"],  # a page with a map adds its site's tile server
+        "media-src": [SELF, "blob:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
 ROOT_URLCONF = "tierce.urls"
 TEMPLATES = [
     {
@@ -104,9 +132,16 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_TASK_PUBLISH_RETRY = False
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_TASK_DEFAULT_QUEUE = "analysis"
-CELERY_TASK_ROUTES = {"apps.listening.*": {"queue": "listening"}}
+CELERY_TASK_ROUTES = {"apps.listening.*": {"queue": "listening"}, "apps.jobs.*": {"queue": "jobs"}}
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+EMAIL_CONFIGURED = bool(os.environ.get("EMAIL_URL"))
+if EMAIL_CONFIGURED:
+    vars().update(dj_email_url.config())
+EMAIL_TIMEOUT = 15
+DEFAULT_FROM_EMAIL = os.environ.get("TIERCE_EMAIL_FROM", f"tierce@{urlsplit(PUBLIC_URL).hostname}")
+WEBHOOK_NETWORKS = os.environ.get("TIERCE_WEBHOOK_NETWORKS", "").replace(",", " ").split()
 
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}
@@ -115,6 +150,9 @@ AUTH_PASSWORD_VALIDATORS = [
 LOGIN_URL = "sign-in"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "/"
 LANGUAGE_CODE = "en-gb"
+LANGUAGES = [("en-gb", "English"), ("fr", "Français")]
+LANGUAGE_COOKIE_AGE = 365 * 86_400
+LOCALE_PATHS = [BASE_DIR / "locale"]
 TIME_ZONE = "UTC"
 
 STATIC_URL = "/static/"

@@ -38,11 +38,13 @@ def latest_features(site: Site, sensors: QuerySet[Sensor]) -> list[Feature]:
     return features
 
 
-def period_features(site: Site, start_s: int | None, end_s: int | None, *, fine: bool) -> list[Feature]:
+def period_features(
+    site: Site, sensors: QuerySet[Sensor], start_s: int | None, end_s: int | None, *, fine: bool
+) -> list[Feature]:
     """A feature for each place where a sensor stood in the period."""
     features = []
     with history.snapshot():
-        for sensor in _loaded(site.sensors.all()):
+        for sensor in _loaded(sensors):
             latest = getattr(sensor, "latest", None)
             stays = list(_stays(sensor, *history.bounds(sensor, latest, start_s, end_s)))
             tallies = history.tally_periods(latest, [period for _, period in stays])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 import orjson
-from django.http import HttpRequest, JsonResponse
+from django.http import Http404, HttpRequest, JsonResponse
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter
@@ -18,10 +18,15 @@ from rest_framework.response import Response
 from apps.sensors.models import Sensor, Site
 from apps.sensors.stamps import parse_stamp
 from ml.errors import InputError
+from ml.indicators.clock import DAY_KINDS, PERIOD_NAMES, When
 
 PERIOD = [
     OpenApiParameter(name, OpenApiTypes.DATETIME, description=f"ISO 8601 with a zone, moved {way} to a whole second.")
     for name, way in (("start", "back"), ("end", "on"))
+]
+WHEN = [
+    OpenApiParameter("period", enum=PERIOD_NAMES, description="Only these hours of the site's day."),
+    OpenApiParameter("days", enum=DAY_KINDS, description="Only these days, by the site's calendar."),
 ]
 
 
@@ -32,6 +37,14 @@ class JsonRenderer(BaseRenderer):
 
     def render(self, data: Any, *_: Any, **__: Any) -> bytes:
         return orjson.dumps(data, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+class GeoJsonRenderer(JsonRenderer):
+    media_type = "application/geo+json"
+
+
+class SignInFirst(Http404):
+    """A page that a visitor may not see, or that does not exist. `GuardMiddleware` sends them to sign in."""
 
 
 class FirstRenderer(DefaultContentNegotiation):
@@ -63,15 +76,25 @@ def visible_site(request: Request, slug: str) -> Site:
 
 
 def visible_sensor(request: Request, slug: str) -> Sensor:
-    sensor = (
-        Sensor.objects.select_related("site").filter(slug=slug, site__in=Site.objects.visible_to(request.user)).first()
-    )
+    sensor = Sensor.objects.visible_to(request.user).select_related("site").filter(slug=slug).first()
     if sensor is None:
         raise NotFound(f"There is no sensor {slug}, or it is private.")
     return sensor
 
 
-def may_read_fine(request: Request, site: Site) -> bool:
+def site_for_page(request: HttpRequest, slug: str) -> Site:
+    if (site := Site.objects.visible_to(request.user).filter(slug=slug).first()) is None:
+        raise SignInFirst
+    return site
+
+
+def sensor_for_page(request: HttpRequest, slug: str) -> Sensor:
+    if (sensor := Sensor.objects.visible_to(request.user).select_related("site").filter(slug=slug).first()) is None:
+        raise SignInFirst
+    return sensor
+
+
+def may_read_fine(request: Request | HttpRequest, site: Site) -> bool:
     """Whether the caller may learn of less than a second: a member of the site, with the permission."""
     user = request.user
     return user.has_perm("sensors.read_fine_frames") and Site.objects.of_member(user).filter(pk=site.pk).exists()
@@ -86,6 +109,10 @@ def requested_bounds(request: Request) -> tuple[int | None, int | None]:
     if start is not None and end is not None and end <= start:
         raise InputError("`end` must be after `start`.")
     return None if start is None else math.floor(start), None if end is None else math.ceil(end)
+
+
+def requested_when(request: Request) -> When:
+    return When(*(request.query_params.get(name) or None for name in ("period", "days")))
 
 
 def requested_flag(request: Request, name: str) -> bool:

@@ -1,3 +1,4 @@
+import re
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -11,6 +12,7 @@ from django.contrib.gis.geos import Point
 from django.core.exceptions import ValidationError
 from django.core.validators import MaxValueValidator, MinValueValidator, RegexValidator
 from django.urls import reverse
+from django.utils.translation import gettext_lazy as _
 
 from apps.sensors import tokens
 from ml.errors import InputError
@@ -47,9 +49,20 @@ def pleasantness_choices() -> list[tuple[str, str]]:
     return [(name, model.label) for name, model in pleasantness.MODELS.items()]
 
 
+def _limit(label: Any) -> "models.FloatField[float | None, float | None]":
+    return models.FloatField(label, null=True, blank=True, validators=[MinValueValidator(0), MaxValueValidator(140)])
+
+
 class SiteQuerySet(models.QuerySet["Site"]):
     def visible_to(self, user: User | AnonymousUser) -> "SiteQuerySet":
-        return self.filter(models.Q(public=True) | models.Q(pk__in=Site.objects.of_member(user)))
+        return self.filter(models.Q(public=True) | models.Q(pk__in=Site.objects.of_insider(user)))
+
+    def of_insider(self, user: User | AnonymousUser) -> "SiteQuerySet":
+        """The sites in which the user sees what is private: as a member, or as a guest."""
+        if not user.is_active or user.is_superuser:
+            return self.of_member(user)
+        assert isinstance(user, User)
+        return self.filter(models.Q(pk__in=user.sites.values("pk")) | models.Q(pk__in=user.guest_sites.values("pk")))
 
     def of_member(self, user: User | AnonymousUser) -> "SiteQuerySet":
         if not user.is_active:
@@ -77,6 +90,17 @@ class Site(models.Model):
         related_name="sites",
         help_text="They see it while it is private; those on the staff manage it.",
     )
+    guests = models.ManyToManyField(
+        User,
+        blank=True,
+        related_name="guest_sites",
+        verbose_name=_("guests"),
+        help_text=_("They see what members see, and manage nothing, even if they are on another site's staff."),
+    )
+    limit_lden_db = _limit(_("Lden limit (dB)"))
+    limit_lday_db = _limit(_("Lday limit (dB)"))
+    limit_levening_db = _limit(_("Levening limit (dB)"))
+    limit_lnight_db = _limit(_("Lnight limit (dB)"))
     tiles_url = models.CharField(
         "tiles",
         max_length=300,
@@ -109,9 +133,26 @@ class Site(models.Model):
     def day_periods(self) -> DayPeriods:
         return DayPeriods.parse(self.periods)
 
+    @property
+    def limits_db(self) -> dict[str, float]:
+        """By the flat name of each indicator that has one."""
+        limits = {name: getattr(self, f"limit_{name}") for name in ("lden_db", "lday_db", "levening_db", "lnight_db")}
+        return {name: limit for name, limit in limits.items() if limit is not None}
+
+    @property
+    def tiles_origins(self) -> list[str]:
+        """What a page's Content-Security-Policy must allow for images."""
+        found = re.match(r"(https?://)(?:[^/.]*\{s\}[^/.]*(\.))?([\w.-]+(?::\d+)?)(?:/|$)", self.tiles_url, re.ASCII)
+        return [f"{found[1]}{'*.' if found[2] else ''}{found[3]}"] if found else []
+
     def tiles(self) -> dict[str, Any]:
         """What a Leaflet map needs to show this site's tiles."""
         return {"tiles": self.tiles_url, "credit": self.tiles_credit, "osm": self.tiles_url == OSM_TILES}
+
+
+class SensorQuerySet(models.QuerySet["Sensor"]):
+    def visible_to(self, user: User | AnonymousUser) -> "SensorQuerySet":
+        return self.filter(models.Q(public=True, site__public=True) | models.Q(site__in=Site.objects.of_insider(user)))
 
 
 class Sensor(models.Model):
@@ -125,8 +166,16 @@ class Sensor(models.Model):
     name = models.CharField(max_length=100, blank=True, help_text="Shown on the map, such as Market Square.")
     site = models.ForeignKey(Site, models.PROTECT, related_name="sensors")
     state = models.CharField(max_length=8, choices=State, default=State.ACTIVE)
+    public = models.BooleanField(
+        _("public"),
+        default=True,
+        db_default=True,
+        help_text=_("Shown to everyone once its site is public. Otherwise only the site's members and guests see it."),
+    )
     token_digest = models.CharField(max_length=64, editable=False)
     last_heard = models.DateTimeField(null=True, editable=False)
+
+    objects = SensorQuerySet.as_manager()
 
     class Meta:
         ordering = ["slug"]
@@ -134,6 +183,10 @@ class Sensor(models.Model):
 
     def __str__(self) -> str:
         return self.name or self.slug
+
+    @property
+    def page_path(self) -> str:
+        return f"/sensors/{self.slug}/"
 
     def rotate_token(self) -> str:
         """Replace the token. The new one can never be read again."""

@@ -7,12 +7,13 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ml.acoustics.bands import Bands, a_weights_db, nominal_bands, to_energy
+from ml.acoustics.bands import Bands, a_weights_db, band_number, nominal_bands, to_energy
 from ml.errors import InputError
 
 US = 1_000_000  # microseconds in a second
 MIN_DB, MAX_DB = -60, 160
 MIN_PERIOD_S, MAX_PERIOD_S = 0.001, 86_400
+WIDTHS = ("third", "octave", "broadband")
 MISSING = -32768  # in `tenths`, a band with no value
 
 # The energy of every int16, read as tenths of a dB. A negative index counts from the end.
@@ -29,6 +30,7 @@ class Frames:
     bands_hz: Bands  # nominal, ascending
     weighting: str  # of the bands: A or Z
     tenths: np.ndarray  # (frames, bands) int16, in tenths of a dB
+    width: str = "third"  # one of WIDTHS. Broadband frames are A-weighted, and have one column, named 1000
 
     @classmethod
     def of(
@@ -38,11 +40,13 @@ class Frames:
         bands_hz: Iterable[float],
         weighting: str,
         levels_db: np.ndarray,
+        width: str = "third",
     ) -> "Frames":
         """Check and round frames. NaN is a band with no value; one `start_us` means that they follow each other."""
         bands = nominal_bands(bands_hz)
         if weighting not in ("A", "Z"):
             raise InputError("The weighting must be A or Z.")
+        _check_width(width, bands, weighting)
         if levels_db.shape[1] != len(bands):
             raise InputError(f"Each frame has {levels_db.shape[1]} levels, but there are {len(bands)} bands.")
         absurd = (levels_db < MIN_DB) | (levels_db > MAX_DB)
@@ -59,13 +63,15 @@ class Frames:
         starts = np.asarray(start_us, np.int64)
         if starts.ndim == 0:
             starts = starts + np.cumsum(durations) - durations
-        return cls(starts, durations, tuple(sorted(bands)), weighting, tenths)
+        return cls(starts, durations, tuple(sorted(bands)), weighting, tenths, width)
 
     def __len__(self) -> int:
         return len(self.start_us)
 
     def __getitem__(self, index: slice | np.ndarray) -> "Frames":
-        return Frames(self.start_us[index], self.duration_us[index], self.bands_hz, self.weighting, self.tenths[index])
+        return Frames(
+            self.start_us[index], self.duration_us[index], self.bands_hz, self.weighting, self.tenths[index], self.width
+        )
 
     @property
     def end_us(self) -> np.ndarray:
@@ -112,6 +118,15 @@ class Frames:
         return replace(self, tenths=np.where(self.tenths == MISSING, self.tenths, self.tenths + gains))
 
 
+def _check_width(width: str, bands_hz: Bands, weighting: str) -> None:
+    if width not in WIDTHS:
+        raise InputError(f"The width of the bands must be one of {', '.join(WIDTHS)}.")
+    if width == "broadband" and (bands_hz, weighting) != ((1000,), "A"):
+        raise InputError("Broadband frames are A-weighted, and have one column, named 1000.")
+    if width == "octave" and (odd := [band for band in bands_hz if band_number(band) % 3]):
+        raise InputError(f"{odd[0]:g} Hz is not the centre of an octave band.")
+
+
 def period_us(period_s: float) -> int:
     if not MIN_PERIOD_S <= period_s <= MAX_PERIOD_S:
         raise InputError(f"A frame period of {period_s:g} s is not from {MIN_PERIOD_S} to {MAX_PERIOD_S} s.")
@@ -121,13 +136,15 @@ def period_us(period_s: float) -> int:
 def join(runs: Iterable[Frames]) -> list[Frames]:
     """The same frames in as few runs as their bands and weightings allow."""
 
-    def layout(run: Frames) -> tuple[Bands, str]:
-        return run.bands_hz, run.weighting
+    def layout(run: Frames) -> tuple[Bands, str, str]:
+        return run.bands_hz, run.weighting, run.width
 
     joined = []
-    for (bands_hz, weighting), alike in groupby(sorted(filter(len, runs), key=layout), layout):
+    for (bands_hz, weighting, width), alike in groupby(sorted(filter(len, runs), key=layout), layout):
         starts, durations, tenths = zip(*((run.start_us, run.duration_us, run.tenths) for run in alike), strict=True)
-        run = Frames(np.concatenate(starts), np.concatenate(durations), bands_hz, weighting, np.concatenate(tenths))
+        run = Frames(
+            np.concatenate(starts), np.concatenate(durations), bands_hz, weighting, np.concatenate(tenths), width
+        )
         in_order = (run.start_us[1:] >= run.start_us[:-1]).all()
         joined.append(run if in_order else run[run.start_us.argsort(kind="stable")])
     return joined

@@ -11,6 +11,8 @@ from ml.errors import InputError
 # Seconds since 1970 to their offsets from UTC, in seconds.
 Offsets = Callable[[np.ndarray], np.ndarray]
 QUARTER_S = 900  # every zone's offset, and every change of it, is a multiple of this
+PERIOD_NAMES = ("day", "evening", "night")
+DAY_KINDS = ("weekdays", "weekends")
 
 
 def offset_s(zone: tzinfo, time_s: int) -> int:
@@ -71,3 +73,16 @@ class DayPeriods:
         hour = np.arange(24)
         day, evening = (self.day <= hour) & (hour < self.evening), (self.evening <= hour) & (hour < self.night)
         return np.stack([day, evening, ~day & ~evening])
+
+
+@dataclass(frozen=True)
+class When:
+    """The parts of the week that count. A night belongs to its calendar days: Friday's ends on a weekend."""
+
+    period: str | None = None
+    days: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, value, known in (("period", self.period, PERIOD_NAMES), ("days", self.days, DAY_KINDS)):
+            if value is not None and value not in known:
+                raise InputError(f"`{name}` must be one of {', '.join(known)}.")

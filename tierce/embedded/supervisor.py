@@ -22,6 +22,11 @@ from tierce.embedded.processes import Child, ServerError, stop
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 RESTART_PAUSE_S = 2
+WORKERS = {
+    "analysis": "-Q analysis --pool solo",
+    "listening": "-Q listening --pool solo",
+    "background": "-Q jobs,scheduled --pool threads --concurrency 6",
+}
 
 
 def up(host: str, port: int, *, demo: bool) -> None:
@@ -39,6 +44,7 @@ def up(host: str, port: int, *, demo: bool) -> None:
         listener = stack.enter_context(_listen(host, port))
         address = f"http://{_in_url(EVERY_ADDRESS.get(host, host))}:{listener.getsockname()[1]}"
         home.address_file().write_text(address)
+        os.environ["TIERCE_OWN_URL"] = address
         stack.callback(home.address_file().unlink, missing_ok=True)
         web, children = _children(listener, address, demo=demo)
         stack.callback(stop, children)
@@ -86,8 +92,6 @@ def _children(listener: socket.socket, address: str, *, demo: bool) -> tuple[Chi
         "-A",
         "tierce.celery",
         "worker",
-        "--pool",
-        "solo",
         "--without-mingle",
         "--without-gossip",
         "--without-heartbeat",
@@ -97,8 +101,8 @@ def _children(listener: socket.socket, address: str, *, demo: bool) -> tuple[Chi
     children = [
         web,
         *(
-            Child(queue, [*worker, "-Q", queue, "-n", queue], patience_s=2, options=quiet)
-            for queue in ("analysis", "listening")
+            Child(name, [*worker, "-n", name, *arguments.split()], patience_s=2, options=quiet)
+            for name, arguments in WORKERS.items()
         ),
     ]
     if demo:

@@ -1,0 +1,1 @@
+"""Rules, their episodes, and the messages that tell of them."""

@@ -1,0 +1,1 @@
+"""The health of a network, and its list of sensors."""

@@ -1,0 +1,1 @@
+"""Sensors that speak other protocols than ours."""

@@ -1,0 +1,1 @@
+"""Work in the background: what users start, and what recurs."""

@@ -1,0 +1,8 @@
+from django.urls import path
+
+from apps.maps import views
+
+urlpatterns = [
+    path("", views.front_page, name="front"),
+    path("sites/<slug:slug>/", views.site_page, name="site"),
+]

@@ -1,0 +1,1 @@
+"""A site's base map, and the estimates between its sensors."""

@@ -1,0 +1,1 @@
+"""Files of frames, imported and undone."""

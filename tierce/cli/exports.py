@@ -1,0 +1,5 @@
+"""The command that exports summaries."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""Commands that bring live frames in."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""Commands for a site's base map."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""Commands for running a network."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,5 @@
+"""Commands for what is stored."""
+
+import click
+
+COMMANDS: list[click.Command] = []
