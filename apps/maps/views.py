@@ -1,13 +1,14 @@
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
 
+from apps.maps.tiles import allow_tiles
 from apps.sensors import api
 from apps.sensors.models import Site
 from apps.soundscape.indicators import INDICATORS
 
 
-def front_page(request: HttpRequest) -> HttpResponse:
+def front_page(request: HttpRequest) -> HttpResponseBase:
     """The map of the first site that has sensors, or else of the first site."""
     sites = Site.objects.visible_to(request.user)
     if site := sites.filter(sensors__isnull=False).first() or sites.first():
@@ -15,7 +16,7 @@ def front_page(request: HttpRequest) -> HttpResponse:
     return render(request, "no_site.html")
 
 
-def site_page(request: HttpRequest, slug: str) -> HttpResponse:
+def site_page(request: HttpRequest, slug: str) -> HttpResponseBase:
     sites = Site.objects.visible_to(request.user)
     site, shown = api.site_for_page(request, slug), list(INDICATORS.values())[:5]
     page = {
@@ -26,4 +27,5 @@ def site_page(request: HttpRequest, slug: str) -> HttpResponse:
         "indicators": [indicator.describe() for indicator in shown],
         **site.tiles(),
     }
-    return render(request, "map.html", {"site": site, "sites": sites, "indicators": shown, "page": page})
+    response = render(request, "map.html", {"site": site, "sites": sites, "indicators": shown, "page": page})
+    return allow_tiles(request, response, [site])
