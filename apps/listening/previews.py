@@ -1,4 +1,7 @@
-"""Synthesized scenes in Redis: shared by all listeners, bounded in size, and made once."""
+"""Synthesized scenes in Redis: shared by all listeners, bounded in size, and made once.
+
+The cache knows nothing of who may hear what, so a view must find the sensor among those visible before it looks here.
+"""
 
 import hashlib
 import time
@@ -16,7 +19,7 @@ from ml.synthesis.scene import MARGIN_S
 
 MAX_BYTES = 128 * 2**20
 LIFETIME_S = 3600
-_INDEX = "tierce:previews"  # "key size", scored by last use
+_INDEX = "tierce:scenes"  # "key size", scored by last use
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Preview:
     sources: Sequence[str] = ()
     status: int = 200
     problem: str = ""  # why there is no sound
+    model: str = ""  # that told its sources apart
 
 
 def fetch(key: str) -> Preview | None:

@@ -9,7 +9,7 @@ from apps.listening.previews import Order, Preview
 from ml.acoustics.bands import STANDARD_HZ
 from ml.acoustics.frames import US, Frames
 from ml.errors import InputError
-from ml.presence.model import current_model
+from ml.presence.model import current_model, version_name
 from ml.synthesis import playback, scene
 
 
@@ -26,14 +26,18 @@ def warm_up() -> None:
 
 
 def _render(order: Order, runs: list[Frames]) -> Preview:
-    score = scene.read_score(runs, order.start_s, order.end_s, current_model())
-    if not score.bands.any():
-        return Preview(status=404, problem="The sensor has no data for this moment.")
+    model, no_data = current_model(), Preview(status=404, problem="The sensor has no data for this moment.")
+    if not (heard := [run for run in runs if len(run.between(order.start_s * US, order.end_s * US))]):
+        return no_data
     try:
-        scene.check_bands(runs)
+        scene.check_bands(heard)
     except InputError as error:
         return Preview(status=422, problem=str(error))
+    score = scene.read_score(runs, order.start_s, order.end_s, model)
+    if not score.bands.any():
+        return no_data
     audio = scene.synthesize(score, seed=order.sensor_id, stems=order.stems)
     full_scale_db = playback.full_scale_db(audio)
     edges = np.flatnonzero(np.diff(score.bands == 0, prepend=False, append=False)).reshape(-1, 2)
-    return Preview(playback.to_wav(audio, full_scale_db), full_scale_db, edges.tolist(), score.sources)
+    wav = playback.to_wav(audio, full_scale_db)
+    return Preview(wav, full_scale_db, edges.tolist(), score.sources, model=version_name(model.number))

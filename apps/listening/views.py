@@ -59,7 +59,7 @@ class SceneView(APIView):
         response = _ranged(request, preview.wav, f'"{key}"')
         response["Content-Disposition"] = f'inline; filename="{sensor.slug}-{start_s}-synthesized.wav"'
         response["X-Scene-Start"], response["X-Full-Scale-Db"] = iso(start_s), str(preview.full_scale_db)
-        response["X-Scene-Sources"] = ",".join(preview.sources)
+        response["X-Scene-Sources"], response["X-Scene-Model"] = ",".join(preview.sources), preview.model
         response["X-Scene-Gaps"] = ",".join(f"{first}-{last}" for first, last in preview.gaps)
         return response
 

@@ -1,22 +1,27 @@
 import { getJson, sensorPath } from '../api.js'
 import { fromWallClock, moment, seconds, wallClock } from '../clock.js'
-import { byId, capitalised, html } from '../dom.js'
+import { byId, html, pageData } from '../dom.js'
+import { number } from '../numbers.js'
+import { fill, gettext } from '../words.js'
 import { drawScene, movePlayhead } from './picture.js'
 import { Player } from './player.js'
 import { fetchFacts } from './scenes.js'
 
 const [SHORT_S, LONG_S] = [10, 30]
-const STATUS = { loading: 'Synthesizing…', waiting: 'Waiting for the sensor…' }
+const STATUS = { loading: gettext("Synthesizing…"), waiting: gettext("Waiting for the sensor…") }
 
-/** The panel's listening section. */
+/** Drives `{% player %}`, on the map's panel and on a sensor's page. */
 export class Controls {
   #player = new Player((...state) => this.#showState(...state))
+  #labels = pageData('source-labels')
   #sensor = null
   #live = false
   #scene = null // the one last heard
   #pair = { a: null, b: null }
 
-  constructor() {
+  /** `onTime` hears the moment that is playing, and null once none is. */
+  constructor(onTime = () => {}) {
+    this.onTime = onTime
     const on = (id, type, handle) =>
       byId(id).addEventListener(type, (event) => {
         event.preventDefault()
@@ -32,10 +37,11 @@ export class Controls {
     on('play-b', 'click', () => this.#replay(this.#pair.b))
   }
 
+  /** `sensor` has its `sensor` ID, `name`, `end_s` and `stale_at_s`. Live listening needs each change of them. */
   follow(sensor) {
     this.#sensor = sensor
     const { at } = byId('moment').elements
-    if (!at.value && sensor.end) at.value = wallClock(seconds(sensor.end) - 60)
+    if (!at.value && sensor.end_s) at.value = wallClock(sensor.end_s - 60)
   }
 
   reset() {
@@ -63,7 +69,9 @@ export class Controls {
 
   #playTypical(query) {
     this.#play(async (signal) => {
-      const found = await getJson(sensorPath(this.#sensor.sensor, 'typical'), query, signal)
+      const found = await getJson(sensorPath(this.#sensor.sensor, 'typical'), query, signal).catch((error) => {
+        throw error.status === 404 ? new Error(gettext("The sensor has no data at those times.")) : error
+      })
       return { startS: seconds(found.start), durationS: found.duration_s }
     })
   }
@@ -88,10 +96,11 @@ export class Controls {
   #showState(state, reason) {
     const started = state === 'playing' && byId('player').dataset.state !== 'playing'
     byId('player').dataset.state = state
-    byId('listen').textContent = this.#busy ? 'Stop' : 'Listen'
+    byId('listen').textContent = this.#busy ? gettext("Stop") : gettext("Listen")
     byId('listen-live').setAttribute('aria-pressed', this.#busy && this.#live)
     if (state !== 'playing') byId('player-status').textContent = reason ?? STATUS[state] ?? ''
     if (started) this.#animate()
+    if (state !== 'playing') this.onTime(null)
   }
 
   #animate() {
@@ -99,17 +108,20 @@ export class Controls {
     if (byId('player').dataset.state !== 'playing' || !position) return
     if (position.scene !== this.#scene) this.#showScene(position.scene)
     movePlayhead(position.offsetS / position.scene.durationS)
+    this.onTime(position.scene.startS + position.offsetS)
     requestAnimationFrame(() => this.#animate())
   }
 
   async #showScene(scene) {
     this.#scene = scene
-    const gap = scene.gaps.length ? ', with a gap in the data' : ''
-    byId('player-status').textContent = `${this.#live ? 'Live, from' : 'Playing'} ${moment(scene.startS)}${gap}`
+    const [whole, broken] = this.#live
+      ? [gettext("Live, from %(time)s"), gettext("Live, from %(time)s, with a gap in the data")]
+      : [gettext("Playing %(time)s"), gettext("Playing %(time)s, with a gap in the data")]
+    byId('player-status').textContent = fill(scene.gaps.length ? broken : whole, { time: moment(scene.startS) })
     const facts = await fetchFacts(scene).catch(console.warn)
     if (!facts || scene !== this.#scene) return
     scene.laeqDb = facts.laeqDb
-    drawScene(scene, facts)
+    drawScene(scene, facts, this.#labels)
     this.#showMixer([...scene.sources, ...facts.events.map(({ source }) => source)])
     byId('keep').disabled = false
     const { a, b } = this.#pair
@@ -128,14 +140,15 @@ export class Controls {
         target.setAttribute('aria-pressed', mix[kind].includes(source))
         if (!(this.#live && this.#busy)) this.#replay(this.#scene)
       }
-      const label = `${capitalised(kind)} ${source}`
-      return html('button', { 'aria-label': label, 'aria-pressed': mix[kind].includes(source), onclick }, capitalised(kind))
+      const [text, label] = kind === 'mute' ? [gettext("Mute"), gettext("Mute %(source)s")] : [gettext("Solo"), gettext("Solo %(source)s")]
+      const named = { id: `${kind}-${source}`, 'aria-label': fill(label, { source: this.#labels[source].toLowerCase() }) }
+      return html('button', { ...named, class: 'small', 'aria-pressed': mix[kind].includes(source), onclick }, text)
     }
-    const focused = byId('mixer').contains(document.activeElement) && document.activeElement.ariaLabel
+    const focused = byId('mixer').contains(document.activeElement) && document.activeElement.id
     byId('mixer').replaceChildren(
-      ...sources.map((source) => html('div', { 'data-source': source }, capitalised(source), button(source, 'mute'), button(source, 'solo'))),
+      ...sources.map((source) => html('div', { 'data-source': source }, html('span', {}, this.#labels[source]), button(source, 'mute'), button(source, 'solo'))),
     )
-    if (focused) byId('mixer').querySelector(`[aria-label="${focused}"]`)?.focus()
+    if (focused) byId(focused)?.focus()
   }
 
   #compare(pair) {
@@ -145,9 +158,12 @@ export class Controls {
     byId('play-b').disabled = !b
     if (!a) return
     byId('play-a').textContent = `A: ${describe(a)}`
-    byId('play-b').textContent = b ? `B: ${describe(b)}` : 'B: the next thing you play'
+    byId('play-b').textContent = b ? `B: ${describe(b)}` : gettext("B: the next thing you play")
     const differenceDb = b && Number.isFinite(a.laeqDb) && Number.isFinite(b.laeqDb) ? b.laeqDb - a.laeqDb : null
-    byId('difference').textContent =
-      differenceDb === null ? '' : `B is ${Math.abs(differenceDb).toFixed(1)} dB ${differenceDb < 0 ? 'quieter' : 'louder'}. Press A, then B, to hear that.`
+    const verdict =
+      differenceDb < 0
+        ? gettext("B is %(difference)s dB quieter. Press A, then B, to hear that.")
+        : gettext("B is %(difference)s dB louder. Press A, then B, to hear that.")
+    byId('difference').textContent = differenceDb === null ? '' : fill(verdict, { difference: number(Math.abs(differenceDb), 1) })
   }
 }

@@ -1,5 +1,5 @@
-import { seconds } from '../clock.js'
-import { isStale } from '../map/markers.js'
+import { now } from '../clock.js'
+import { gettext } from '../words.js'
 import { fetchScene, pause } from './scenes.js'
 import { Speaker } from './speaker.js'
 
@@ -36,14 +36,14 @@ export class Player {
 
   /** Follow a sensor. Each piece starts a second early, where it sounds the same as the last, and fades in there. */
   playLive(current) {
-    const newestS = () => seconds(current().end)
+    const newestS = () => current().end_s
     const presentS = () => {
       // The server calls a sensor silent after two of its batches and 30 s, and takes a batch for at least 15 s.
-      const batchS = Math.min((seconds(current().stale_at) - newestS() - 30) / 2, MAX_BATCH_S)
+      const batchS = Math.min((current().stale_at_s - newestS() - 30) / 2, MAX_BATCH_S)
       return Math.floor((newestS() - batchS - LIVE_PIECE_S - SETTLING_S) / LIVE_PIECE_S) * LIVE_PIECE_S
     }
     return this.#run(async (signal) => {
-      if (isStale(current())) throw new Error('The sensor is silent, so there is nothing live to hear.')
+      if (!(now() < current().stale_at_s)) throw new Error(gettext("The sensor is silent, so there is nothing live to hear."))
       let end = null
       for (let startS = presentS(); ; startS += LIVE_PIECE_S) {
         while (newestS() < startS + LIVE_PIECE_S + 1 + SETTLING_S || (end !== null && end - this.speaker.time > 4)) {

@@ -1,0 +1,1 @@
+"""The player, for any page."""
