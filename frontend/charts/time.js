@@ -34,10 +34,10 @@ export class TimeChart extends Chart {
   #when = html('span', { class: 'quiet' })
 
   constructor(element, { label, unit = '', digits = 1, height = 220, series, limits = [], range, left = 48, ...more }) {
-    // For charts that add to this one: painters, values that the scale must reach, and where the table goes.
-    const { behind = () => {}, above = () => {}, reach = () => [], onToggle, tableIn = element, labelled = true, hover = true } = more
+    // For charts that add to this one: painters, boxes in the legend, and where it and the table go.
+    const { behind = () => {}, onToggle, legendIn = element, tableIn = element, labelled = true, hover = true } = more
     const legend = html('div', { class: 'chart-legend' })
-    element.append(legend)
+    legendIn.append(legend)
     super(element, label)
     Object.assign(this, { series, unit, digits, table: new Table(tableIn, label) })
     legend.append(html('span', { class: 'quiet' }, unit), ...series.map((each) => this.#legendItem(each, onToggle)), this.#when)
@@ -48,10 +48,10 @@ export class TimeChart extends Chart {
       return { series: [index, index + 1], fill: () => this.colour(each.colour, 0.22) }
     })
     const scale = (plot, low, high) => {
-      const values = [low, high, ...limits.map(({ value }) => value), ...reach()].filter(Number.isFinite)
+      const values = [low, high, ...limits.map(({ value }) => value)].filter(Number.isFinite)
       return range ?? (values.length ? uPlot.rangeNum(Math.min(...values) - 1, Math.max(...values) + 1, 0.05, true) : [0, 100])
     }
-    const paintAbove = (...tools) => [above(...tools), this.#paintLimits(limits, ...tools)]
+    const draw = [this.painter((...tools) => this.#paintLimits(limits, ...tools))]
     const setCursor = [(plot) => this.point(plot.cursor.left >= 0 ? plot.posToVal(plot.cursor.left, 'x') : null)]
     const options = {
       height,
@@ -61,7 +61,7 @@ export class TimeChart extends Chart {
       axes: [timeAxis(labelled), { size: left, space: 32, values: (plot, values) => values.map((value) => number(value, value % 1 ? 1 : 0)) }],
       padding: [10, 10, labelled ? 0 : 8, 0],
       cursor: { show: hover, y: false, points: { show: false }, drag: { x: false }, bind: { dblclick: () => null } },
-      hooks: { drawClear: [this.painter(behind)], draw: [this.painter(paintAbove)], setCursor: hover ? setCursor : [] },
+      hooks: { drawClear: [this.painter(behind)], draw, setCursor: hover ? setCursor : [] },
     }
     this.start(options, this.#data())
   }
