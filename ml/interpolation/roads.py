@@ -1,0 +1,47 @@
+"""What a road's class says about a place before anything is measured there."""
+
+import numpy as np
+import shapely
+from scipy.spatial import KDTree
+
+from ml.interpolation.pieces import cut, middles
+
+# Vehicles a day, by OpenStreetMap's classes. Only rough ratios matter: the sensors decide how much they count.
+PATH_FLOW, USUAL_FLOW = 30, 700
+FLOWS = {
+    **dict.fromkeys(("motorway", "motorway_link"), 40_000),
+    **dict.fromkeys(("trunk", "trunk_link"), 25_000),
+    **dict.fromkeys(("primary", "primary_link"), 15_000),
+    **dict.fromkeys(("secondary", "secondary_link"), 8000),
+    **dict.fromkeys(("tertiary", "tertiary_link"), 4000),
+    **dict.fromkeys(("unclassified", "busway"), 1000),
+    **dict.fromkeys(("residential", "road"), USUAL_FLOW),
+    "rail": 500,
+    **dict.fromkeys(("living_street", "service"), 200),
+    **dict.fromkeys(("pedestrian", "footway", "path", "steps", "cycleway", "track", "bridleway"), PATH_FLOW),
+    **dict.fromkeys(("corridor", "platform", "access_ramp"), PATH_FLOW),
+}
+EARSHOT_M = 200
+KERB_M = 12  # nobody listens from the middle of the road
+MAX_EMITTERS, HEARD_EMITTERS = 100_000, 128
+
+
+def flows(classes: np.ndarray) -> np.ndarray:
+    return np.array([FLOWS.get(name, USUAL_FLOW) for name in classes], float)
+
+
+def exposure_db(lines: np.ndarray, flow: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """The level, less a constant, that the roads' usual traffic would make at (n, 2) points in the open.
+
+    NaN beyond the area that the roads cover, where there may be others.
+    """
+    emitters, line = cut(lines, max(25, shapely.length(lines).sum() / MAX_EMITTERS))
+    power = np.append(flow[line] * shapely.length(emitters), 0)  # the last stands for those out of earshot
+    tree, energy = KDTree(middles(emitters)), []
+    for some in np.array_split(points, len(points) // 2000 + 1):
+        distance_m, heard = tree.query(some, HEARD_EMITTERS, distance_upper_bound=EARSHOT_M)
+        energy.append((power[heard] / (distance_m**2 + KERB_M**2)).sum(axis=1))
+    covered = shapely.buffer(shapely.convex_hull(shapely.geometrycollections(lines)), 2 * KERB_M)
+    # A town is never quieter than a path makes it.
+    level_db = 10 * np.log10(np.maximum(np.concatenate(energy), PATH_FLOW * np.pi / KERB_M))
+    return np.where(shapely.contains_xy(covered, points), level_db, np.nan)
