@@ -1,4 +1,7 @@
+from collections.abc import Iterable
+
 from django.db import connection, models
+from django.db.models.functions import Now
 from django.dispatch import Signal
 
 from apps.sensors.models import Sensor
@@ -7,6 +10,7 @@ from ml.acoustics.frames import US
 PIECE_S = 600  # the most that one pending row covers, so that a long import never holds a worker for long
 
 work_added = Signal()  # sent once new pending rows are committed
+clock_refused = Signal()  # sent with `sensor_id` and `offset_s` when live frames are refused for their stamps
 
 
 class Block(models.Model):
@@ -17,12 +21,40 @@ class Block(models.Model):
     end_us = models.BigIntegerField()
     shift_us = models.IntegerField(help_text="Added to its stamps for analysis, so that it follows its neighbour.")
     data = models.BinaryField()
+    origin = models.BigIntegerField(null=True, help_text="Names the import that brought it.")
+    open_since = models.DateTimeField(null=True, db_default=Now(), help_text="When it came, until it is sealed.")
+    coarse = models.BooleanField(db_default=False, help_text="It has no frame to thin to 1 s.")
 
     class Meta:
-        indexes = [models.Index(fields=["sensor", "end_us", "start_us"], name="block_by_time")]
+        indexes = [
+            models.Index(fields=["sensor", "end_us", "start_us"], name="block_by_time"),
+            models.Index(fields=["sensor"], name="block_open", condition=models.Q(open_since__isnull=False)),
+            models.Index(
+                fields=["sensor", "end_us"], name="block_fine", condition=models.Q(open_since=None, coarse=False)
+            ),
+            models.Index(fields=["origin"], name="block_by_origin", condition=models.Q(origin__isnull=False)),
+        ]
 
     def __str__(self) -> str:
         return f"block {self.pk}"
+
+
+class Thinned(models.Model):
+    """A span whose frames were thinned, so that they are not taken for new if they come again."""
+
+    MIN_AGE_S = 86_400  # of any frame that is thinned
+
+    sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="thinned", db_index=False)
+    start_us = models.BigIntegerField()
+    end_us = models.BigIntegerField()
+    origin = models.BigIntegerField(null=True)
+    dropped = models.BooleanField(help_text="Only summaries are left, and not even frames of 1 s.")
+
+    class Meta:
+        indexes = [models.Index(fields=["sensor", "end_us"], name="thinned_by_time")]
+
+    def __str__(self) -> str:
+        return f"{self.start_us} to {self.end_us}"
 
 
 class Pending(models.Model):
@@ -33,6 +65,7 @@ class Pending(models.Model):
     end_s = models.BigIntegerField()
     failures = models.PositiveSmallIntegerField(db_default=0)
     retry_at = models.DateTimeField(null=True)
+    retally = models.BooleanField(db_default=False, help_text="The seconds stand; only what sums them is redone.")
 
     class Meta:
         indexes = [models.Index(fields=["-end_s"], name="pending_newest_first")]
@@ -41,7 +74,23 @@ class Pending(models.Model):
         return f"{self.start_s} to {self.end_s}"
 
     @classmethod
-    def mark(cls, sensor_id: int, spans_us: list[tuple[int, int]]) -> None:
+    def mark(cls, sensor_id: int, spans_us: Iterable[tuple[int, int]], retally: bool = False) -> None:
+        pieces = cls.pieces(spans_us)
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "INSERT INTO ingest_pending (sensor_id, retally, start_s, end_s) "
+                "SELECT %s, %s, * FROM unnest(%s::int8[], %s::int8[])",
+                [sensor_id, retally, [start for start, _ in pieces], [end for _, end in pieces]],
+            )
+        cls.announce()
+
+    @classmethod
+    def announce(cls) -> None:
+        connection.on_commit(lambda: work_added.send(cls), robust=True)
+
+    @staticmethod
+    def pieces(spans_us: Iterable[tuple[int, int]]) -> list[tuple[int, int]]:
+        """The bounds, in seconds, of the rows that cover these spans."""
         pieces: dict[int, tuple[int, int]] = {}
         for start_us, end_us in spans_us:
             start_s, end_s = start_us // US, -(-end_us // US)
@@ -49,10 +98,4 @@ class Pending(models.Model):
                 first, last = max(start_s, piece * PIECE_S), min(end_s, (piece + 1) * PIECE_S)
                 known = pieces.get(piece, (first, last))
                 pieces[piece] = min(first, known[0]), max(last, known[1])
-        with connection.cursor() as cursor:
-            cursor.execute(
-                "INSERT INTO ingest_pending (sensor_id, start_s, end_s) "
-                "SELECT %s, * FROM unnest(%s::int8[], %s::int8[])",
-                [sensor_id, [start for start, _ in pieces.values()], [end for _, end in pieces.values()]],
-            )
-        connection.on_commit(lambda: work_added.send(cls), robust=True)
+        return list(pieces.values())

@@ -22,7 +22,7 @@ def compare(incoming: Frames, stored: list[Frames]) -> tuple[np.ndarray, np.ndar
         shorter_us = np.minimum(incoming.duration_us[ours], run.duration_us[theirs])
         meeting = 2 * shared_us >= shorter_us
         claimed[ours[meeting]] = True
-        if (run.bands_hz, run.weighting) == (incoming.bands_hz, incoming.weighting):
+        if (run.bands_hz, run.weighting, run.width) == (incoming.bands_hz, incoming.weighting, incoming.width):
             meeting &= 100 * np.abs(incoming.duration_us[ours] - run.duration_us[theirs]) <= shorter_us
             ours, theirs = ours[meeting], theirs[meeting]
             same[ours[(incoming.tenths[ours] == run.tenths[theirs]).all(axis=1)]] = True

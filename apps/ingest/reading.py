@@ -1,19 +1,17 @@
 """Stored blocks back to frames."""
 
 import logging
-import struct
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-import zstandard
 from django.db import connection
 from django.db.models import QuerySet
 
 from apps.ingest import codec
-from apps.ingest.models import Block
+from apps.ingest.models import Block, Thinned
 from ml.acoustics.frames import MAX_PERIOD_S, US, Frames, join
 
 MAX_BLOCK_US = MAX_PERIOD_S * US  # no block is longer, which bounds the search of the index
@@ -45,30 +43,34 @@ def blocks_in(span: Span) -> QuerySet[Block]:
     )
 
 
-def sent_frames(
-    spans: Sequence[Span], prepare: Callable[[Frames, int], Frames] = lambda block, shift_us: block
-) -> list[list[Frames]]:
-    """For each span, the frames that touch it, as they were sent."""
-    found: list[list[Frames]] = [[] for _ in spans]
+def read_blocks(spans: Sequence[Span]) -> Iterator[tuple[int, codec.Contents]]:
+    """Each block that touches a span, with the index of that span."""
     with connection.cursor() as cursor:
         # OFFSET 0 keeps the planner on the index, whatever it believes of a young table.
         cursor.execute(
             f"""SELECT span.number, found.* FROM unnest(%s::int[], %s::int8[], %s::int8[])
                 WITH ORDINALITY AS span (sensor_id, start_us, end_us, number),
-                LATERAL (SELECT id, start_us, shift_us, data FROM ingest_block block
+                LATERAL (SELECT id, data, start_us, shift_us FROM ingest_block block
                          WHERE {TOUCHING} OFFSET 0) found""",
             [[span[field] for span in spans] for field in range(3)],
         )
-        for number, block_id, start_us, shift_us, data in cursor.fetchall():
-            try:
-                found[number - 1].append(prepare(codec.decode(data, start_us), shift_us))
-            except (ValueError, struct.error, zstandard.ZstdError) as error:
-                logger.error("Block %s is damaged, and counts as a gap: %s", block_id, error)
-    runs = [
-        [run.between(span.start_us, span.end_us) for run in join(blocks)]
-        for span, blocks in zip(spans, found, strict=True)
-    ]
-    return [list(filter(len, own)) for own in runs]
+        rows = cursor.fetchall()
+    for number, *row in rows:
+        if block := unpack(*row):
+            yield number - 1, block
+
+
+def unpack(block_id: int, data: bytes | memoryview, start_us: int, shift_us: int) -> codec.Contents | None:
+    try:
+        return codec.unpack(data, start_us, shift_us)
+    except codec.DamagedError as error:
+        logger.error("Block %s is damaged, and counts as a gap. %s", block_id, error)
+        return None
+
+
+def sent_frames(spans: Sequence[Span]) -> list[list[Frames]]:
+    """For each span, the frames that touch it, as they were sent."""
+    return _frames(spans, lambda block: [block.frames])
 
 
 def measured_frames(spans: Sequence[Span]) -> list[list[Frames]]:
@@ -84,10 +86,34 @@ def measured_frames(spans: Sequence[Span]) -> list[list[Frames]]:
             calibrations[sensor_id].append((since_s * US, calibration_db))
     return [
         [_calibrate(run, calibrations[span.sensor_id]) for run in runs]
-        for span, runs in zip(
-            spans, sent_frames(spans, lambda block, shift_us: block.measured().delayed(shift_us)), strict=True
-        )
+        for span, runs in zip(spans, _frames(spans, codec.Contents.measured), strict=True)
     ]
+
+
+def dropped_seconds(periods: Sequence[tuple[int, int, int]]) -> list[list[tuple[int, int]]]:
+    """For each (sensor, start_s, end_s), the spans of seconds in it that have summaries and no frames any more."""
+    found: list[list[tuple[int, int]]] = [[] for _ in periods]
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""SELECT number, greatest(start_s, start_us / {US}), least(end_s, (end_us + {US - 1}) / {US})
+                FROM unnest(%s::int[], %s::int8[], %s::int8[]) WITH ORDINALITY AS span (key, start_s, end_s, number)
+                JOIN {Thinned._meta.db_table} ON sensor_id = key AND dropped
+                    AND end_us > start_s * {US} AND start_us < end_s * {US}""",
+            [[period[field] for period in periods] for field in range(3)],
+        )
+        for number, start_s, end_s in cursor.fetchall():
+            found[number - 1].append((start_s, end_s))
+    return [merged(own) for own in found]
+
+
+def merged(spans: Iterable[tuple[int, int]], gap: int = 0) -> list[tuple[int, int]]:
+    """In order, and with those that are no more than `gap` apart made one."""
+    result: list[tuple[int, int]] = []
+    for start, end in sorted(spans):
+        if result and start <= result[-1][1] + gap:
+            start, end = result[-1][0], max(result.pop()[1], end)
+        result.append((start, end))
+    return result
 
 
 def newest_end_s(sensor_id: int) -> int | None:
@@ -100,6 +126,17 @@ def newest_end_s(sensor_id: int) -> int | None:
         )
         (end_us,) = cursor.fetchone()
     return None if end_us is None else (end_us + US // 2) // US
+
+
+def _frames(spans: Sequence[Span], runs_of: Callable[[codec.Contents], list[Frames]]) -> list[list[Frames]]:
+    found: list[list[Frames]] = [[] for _ in spans]
+    for index, block in read_blocks(spans):
+        found[index] += runs_of(block)
+    runs = [
+        [run.between(span.start_us, span.end_us) for run in join(blocks)]
+        for span, blocks in zip(spans, found, strict=True)
+    ]
+    return [list(filter(len, own)) for own in runs]
 
 
 def _calibrate(run: Frames, calibrations: list[tuple[int, float]]) -> Frames:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import httpx
 import numpy as np
 
-from apps.ingest import wire
+from ml.acoustics.binary import BINARY_TYPE, write_binary
 from ml.acoustics.frames import US, Frames
 from ml.errors import InputError
 
@@ -31,8 +31,8 @@ def batches(frames: Frames, length_s: float) -> Iterator[Frames]:
 
 def send(client: httpx.Client, sensor: str, token: str, batch: Frames) -> httpx.Response:
     """Post one batch, and again while the server is busy or away. Sending twice is harmless."""
-    headers = {"Authorization": f"Bearer {token}", "Content-Type": wire.BINARY_TYPE}
-    body, deadline = wire.write_binary(batch), time.monotonic() + PATIENCE_S
+    headers = {"Authorization": f"Bearer {token}", "Content-Type": BINARY_TYPE}
+    body, deadline = write_binary(batch), time.monotonic() + PATIENCE_S
     while True:
         try:
             response = client.post(f"/api/v1/sensors/{sensor}/frames", content=body, headers=headers)

@@ -1,16 +1,20 @@
 """The one way in for frames, whatever brought them."""
 
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple
 
-import numpy as np
 from django.db import connection, transaction
 
-from apps.ingest import codec
-from apps.ingest.models import Pending
-from apps.ingest.overlaps import compare
-from apps.ingest.reading import MAX_BLOCK_US, TOUCHING, Span, sent_frames
+from apps.ingest import admission, blocks, codec
+from apps.ingest.models import Pending, clock_refused
+from apps.ingest.reading import TOUCHING, merged
+from apps.ingest.refusals import HeldError
+from apps.ingest.refusals import NotActiveError as NotActiveError
+from apps.ingest.settling import Neighbour, settle
+from apps.ingest.settling import Receipt as Receipt
+from apps.ingest.statements import Statement
 from apps.sensors.models import Sensor
 from apps.sensors.stamps import iso
 from ml.acoustics.frames import US, Frames
@@ -18,34 +22,34 @@ from ml.errors import InputError
 
 MAX_AHEAD_S = 900
 EARLIEST_S = 946_684_800  # the year 2000; a clock that was never set says 1970
-MAX_NAMED_CONFLICTS = 20
-_PART_FRAMES = 20 * codec.MAX_FRAMES
+# A live batch does not wait out a long import: after these pauses it is told to come back.
+HELD_PAUSES_S = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.7, 1.5)
+_ROWS_AT_ONCE = 64
+
+# The lock on a sensor's row makes its batches take turns, so two copies of a batch cannot both be new.
+_HEAR = Statement(
+    "hear",
+    "int text",
+    """UPDATE sensors_sensor SET last_heard = now() WHERE id = ANY(ARRAY(
+           SELECT held.id FROM unnest($1, $2) AS sender (id, digest), LATERAL (
+               SELECT id FROM sensors_sensor WHERE id = sender.id AND token_digest = digest AND state = 'active'
+               FOR NO KEY UPDATE SKIP LOCKED) held))
+       RETURNING id""",
+)
+_NEIGHBOURS = Statement(
+    "neighbours",
+    "int int8 int8",
+    f"""SELECT span.sensor_id, found.* FROM unnest($1, $2, $3) AS span (sensor_id, start_us, end_us),
+        LATERAL (SELECT start_us, end_us, shift_us, substring(data FOR {codec.HEADER_BYTES})
+                 FROM ingest_block block WHERE {TOUCHING} OFFSET 0) found""",
+)
 
 
-class NotActiveError(InputError):
-    pass
-
-
-@dataclass
-class Receipt:
-    stored: int = 0
-    resent: int = 0
-    conflicting: int = 0
-    conflicts: list[dict[str, str]] = field(default_factory=list)  # the first spans
-
-    def add_conflicts(self, frames: Frames) -> None:
-        self.conflicting += len(frames)
-        firsts = np.flatnonzero(np.append(True, frames.start_us[1:] > frames.end_us[:-1]))[: len(frames)]
-        lasts = np.append(firsts[1:], len(frames)) - 1
-        for first, last in zip(firsts[: MAX_NAMED_CONFLICTS - len(self.conflicts)], lasts, strict=False):
-            self.conflicts.append({"start": iso(frames.start_us[first] / US), "end": iso(frames.end_us[last] / US)})
-
-    def describe_conflict(self) -> str:
-        spans = ", ".join(f"{span['start']} to {span['end']}" for span in self.conflicts[:3])
-        return (
-            f"{self.conflicting} frames conflict with stored frames that have other levels: {spans}"
-            f"{' and more' if len(self.conflicts) > 3 else ''}. The stored frames stay, and the rest was stored."
-        )
+class Batch(NamedTuple):
+    sensor: Sensor
+    frames: Frames
+    dry_run: bool = False
+    origin: int | None = None
 
 
 def store(
@@ -54,89 +58,115 @@ def store(
     *,
     live: bool = False,
     dry_run: bool = False,
+    origin: int | None = None,
     progress: Callable[[int], object] = int,
 ) -> Receipt:
-    """Commit the frames that are new, with the mark that they await analysis. `live` notes the sensor as heard."""
-    if live and sensor.state != Sensor.State.ACTIVE:
-        raise NotActiveError(f"The sensor {sensor.slug} is {sensor.state}, so its frames are refused.")
-    _check_clock(frames)
-    receipt, (start_us, end_us) = Receipt(), frames.span_us
-    with transaction.atomic(), connection.cursor() as cursor:
-        # The row's lock makes one sensor's batches take turns, so two copies of a batch cannot both be new.
-        # A live batch does not wait out a long import: it is told to come back.
-        cursor.execute(
-            "SET LOCAL lock_timeout = %s; "
-            "UPDATE sensors_sensor SET last_heard = CASE WHEN %s THEN now() ELSE last_heard END WHERE id = %s",
-            ["3s" if live else "0", live, sensor.pk],
-        )
-        if dry_run:
-            return receipt
-        cursor.execute(
-            "SELECT block.start_us, block.end_us, shift_us "
-            f"FROM ingest_block block, (SELECT %s, %s, %s) span (sensor_id, start_us, end_us) WHERE {TOUCHING}",
-            [sensor.pk, start_us - US, end_us + US],
-        )
-        neighbours = cursor.fetchall()
-        if any(first < end_us and last > start_us for first, last, _ in neighbours):
-            frames = _keep_new(sensor, frames, receipt)
-            progress(receipt.resent + receipt.conflicting)
-        spans_us, shift_us = [], _shift_us(frames, neighbours)
-        for block in _blocks(frames):
-            spans_us.append(block.span_us)
+    """Commit the frames that are new, with the mark that they await analysis.
+
+    `live` checks the sensor's token and state again, and notes it as heard. `origin` names an import, for `remove`.
+    """
+    batch = Batch(sensor, frames, dry_run, origin)
+    if live:
+        pauses_s = list(HELD_PAUSES_S)
+        while isinstance(outcome := store_live([batch])[0], HeldError) and pauses_s:
+            time.sleep(pauses_s.pop(0))
+        if isinstance(outcome, InputError):
+            raise outcome
+    elif problem := _clock_problem(frames):
+        raise problem
+    else:
+        with transaction.atomic():
+            hold(sensor.pk)
+            outcome = Receipt() if dry_run else _add([batch], progress)[sensor.pk]
+    if outcome.stored:
+        Pending.announce()
+    return outcome
+
+
+def store_live(batches: Sequence[Batch]) -> list[Receipt | InputError]:
+    """Batches of different sensors in one commit, which waits for no lock. The caller announces the new work."""
+    outcomes: dict[int, Receipt | InputError] = {}
+    for sensor, frames, *_ in batches:
+        if problem := _clock_problem(frames):
+            outcomes[sensor.pk] = problem
+            clock_refused.send_robust(None, sensor_id=sensor.pk, offset_s=frames.span_us[1] / US - time.time())
+    senders = {sensor.pk: sensor for sensor, *_ in batches if sensor.pk not in outcomes}
+    with transaction.atomic():
+        heard = {key for (key,) in _HEAR.run(senders, (sensor.token_digest for sensor in senders.values()))}
+        if refused := [sensor for key, sensor in senders.items() if key not in heard]:
+            outcomes |= _explain(refused)
+        outcomes |= _add([batch for batch in batches if batch.sensor.pk in heard and not batch.dry_run])
+    return [outcomes.get(batch.sensor.pk, Receipt()) for batch in batches]
+
+
+@transaction.atomic
+def remove(sensor: Sensor, origin: int) -> list[tuple[int, int]]:
+    """Delete what an import stored. Returns its spans in seconds, for the caller to forget in the same transaction."""
+    hold(sensor.pk)
+    spans_us = []
+    with connection.cursor() as cursor:
+        for table in ("ingest_block", "ingest_thinned"):
             cursor.execute(
-                "INSERT INTO ingest_block (sensor_id, start_us, end_us, shift_us, data) VALUES (%s, %s, %s, %s, %s)",
-                [sensor.pk, *spans_us[-1], shift_us, codec.encode(block)],
+                f"DELETE FROM {table} WHERE sensor_id = %s AND origin = %s RETURNING start_us, end_us",
+                [sensor.pk, origin],
             )
-            progress(len(block))
-        if spans_us:
-            Pending.mark(sensor.pk, spans_us)
-    receipt.stored = len(frames)
-    return receipt
+            spans_us += cursor.fetchall()
+    return merged((start_us // US, -(-end_us // US)) for start_us, end_us in spans_us)
 
 
-def _shift_us(frames: Frames, neighbours: list[tuple[int, int, int]]) -> int:
-    """What makes a batch follow the block before it, or lead to the one after, if that is under half a frame."""
-    if not len(frames):
-        return 0
-    start_us, end_us = frames.span_us
-    shifts = [last + shift - start_us for _, last, shift in neighbours]
-    shifts += [first + shift - end_us for first, _, shift in neighbours]
-    return next((shift for shift in shifts if 2 * abs(shift) < min(int(frames.duration_us[0]), US)), 0)
+def hold(sensor_id: int, *, wait: bool = True) -> bool:
+    """Keep all else from changing the sensor's blocks until the transaction ends. Returns whether it could."""
+    with connection.cursor() as cursor:
+        lock = "FOR NO KEY UPDATE" if wait else "FOR NO KEY UPDATE SKIP LOCKED"
+        cursor.execute(f"SELECT 1 FROM sensors_sensor WHERE id = %s {lock}", [sensor_id])
+        return bool(cursor.rowcount)
 
 
-def _check_clock(frames: Frames) -> None:
+def _add(batches: Sequence[Batch], progress: Callable[[int], object] = int) -> dict[int, Receipt]:
+    """The caller holds the sensors."""
+    if not batches:
+        return {}
+    neighbours: dict[int, list[Neighbour]] = {batch.sensor.pk: [] for batch in batches}
+    starts_us, ends_us = zip(*(batch.frames.span_us for batch in batches), strict=True)
+    for key, *row in _NEIGHBOURS.run(neighbours, (us - US for us in starts_us), (us + US for us in ends_us)):
+        neighbours[key].append(Neighbour(*row))
+    receipts = {}
+
+    def rows() -> Iterator[blocks.Row]:
+        for sensor, frames, _, origin in batches:
+            new, shift_us, receipts[sensor.pk] = settle(sensor.pk, frames, neighbours[sensor.pk])
+            progress(len(frames) - len(new))
+            for piece in blocks.cut(new):
+                yield blocks.Row.of(sensor.pk, [codec.Part(piece, shift_us)], origin)
+                progress(len(piece))
+
+    remaining = rows()
+    while some := list(islice(remaining, _ROWS_AT_ONCE)):
+        blocks.insert(some, to_analyse=True)
+    return receipts
+
+
+def _explain(refused: list[Sensor]) -> dict[int, InputError]:
+    current, errors = Sensor.objects.in_bulk([sensor.pk for sensor in refused]), {}
+    for sensor in refused:
+        try:
+            if sensor.pk not in current or current[sensor.pk].token_digest != sensor.token_digest:
+                raise admission.wrong_token(sensor.slug)
+            admission.check_state(sensor.slug, current[sensor.pk].state)
+            raise HeldError(f"Other frames of {sensor.slug} are being stored or removed. Try again.")
+        except InputError as error:
+            errors[sensor.pk] = error
+    return errors
+
+
+def _clock_problem(frames: Frames) -> InputError | None:
     start_us, end_us = frames.span_us
     if end_us > (time.time() + MAX_AHEAD_S) * US:
-        raise InputError(
+        return InputError(
             f"The frames end {(end_us / US - time.time()) / 3600:.1f} hours in the future; "
             f"it is now {iso(int(time.time()))}. "
             "Check the sensor's clock and time zone."
         )
     if start_us < EARLIEST_S * US:
-        raise InputError("The frames start before the year 2000. Check the sensor's clock.")
-
-
-def _keep_new(sensor: Sensor, frames: Frames, receipt: Receipt) -> Frames:
-    resent, conflicting = np.zeros((2, len(frames)), bool)
-    first = 0
-    while first < len(frames):
-        # Parts are short in time as well as in frames, since slow frames may lie over very many fast ones.
-        last = min(first + _PART_FRAMES, int(frames.start_us.searchsorted(frames.start_us[first] + 6 * 3600 * US)))
-        part = frames[first:last]
-        resent[first:last], conflicting[first:last] = compare(part, sent_frames([Span(sensor.pk, *part.span_us)])[0])
-        first = last
-    receipt.resent = int(resent.sum())
-    receipt.add_conflicts(frames[conflicting])
-    return frames[~resent & ~conflicting] if (resent | conflicting).any() else frames
-
-
-def _blocks(frames: Frames) -> Iterator[Frames]:
-    while len(frames):
-        block = frames[: codec.MAX_FRAMES]
-        # A block also ends at a long gap, so that its span says where there is something to analyse.
-        apart = (block.end_us[1:] - block.start_us[0] > MAX_BLOCK_US) | (
-            block.start_us[1:] - block.end_us[:-1] > 600 * US
-        )
-        count = int(apart.argmax()) + 1 if apart.any() else len(block)
-        yield block[:count]
-        frames = frames[count:]
+        return InputError("The frames start before the year 2000. Check the sensor's clock.")
+    return None

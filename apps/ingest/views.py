@@ -1,28 +1,25 @@
 import math
-from dataclasses import asdict
 from typing import Any
 
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
-from rest_framework.exceptions import PermissionDenied, UnsupportedMediaType
+from rest_framework.exceptions import PermissionDenied
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from apps.ingest import schema, wire
+from apps.ingest import admission, answers, schema, wire
 from apps.ingest.reading import Span, measured_frames, newest_end_s
-from apps.ingest.storing import NotActiveError, store
-from apps.sensors import api
+from apps.ingest.storing import store
+from apps.sensors import api, tokens
 from apps.sensors.authentication import SensorAuthentication
-from apps.sensors.limits import Limit
 from apps.sensors.models import Sensor
 from apps.sensors.stamps import iso
 from ml.acoustics.bands import to_db
-from ml.acoustics.frames import MAX_PERIOD_S, MIN_PERIOD_S, US, Frames
+from ml.acoustics.frames import MAX_PERIOD_S, MIN_PERIOD_S, US, WIDTHS, Frames
 from ml.acoustics.grid import on_grid
 from ml.errors import InputError
 
-BATCHES = Limit("batches", 250, 10)
 MAX_SPAN_S = 86_400
 MAX_ROWS = 86_400
 DEFAULT_SPAN_S = 60
@@ -41,25 +38,24 @@ class FramesView(APIView):
     )
     def post(self, request: Request, id: str) -> Response:
         """Answers after the commit: 201 if anything was new, 200 for a re-send, 409 for a conflict."""
-        sensor = request.auth
-        assert isinstance(sensor, Sensor)
-        BATCHES.enforce(sensor.pk)
-        dry_run = api.requested_flag(request, "dry_run")
+        # Under ASGI, `tierce.posting` takes these requests first, and goes through the same steps for many at once.
         try:
-            receipt = store(sensor, _read_batch(request), live=True, dry_run=dry_run)
-        except wire.TooLargeError as error:
-            return Response({"detail": str(error)}, 413)
-        except NotActiveError as error:
-            raise PermissionDenied(str(error)) from None
-        if dry_run:
-            return Response({"detail": "The token and the batch are good. Nothing was stored, because of dry_run."})
-        if receipt.conflicting:
-            return Response({"detail": receipt.describe_conflict(), **asdict(receipt)}, 409)
-        return Response(asdict(receipt), 201 if receipt.stored else 200)
+            sensor = admission.admit(tokens.bearer(request.headers.get("Authorization", "")), id)
+            dry_run = answers.is_dry_run(request.META["QUERY_STRING"])
+            body = request._request.read()  # the web server has bounded it
+            frames = wire.read_body(body, request.content_type, request.headers.get("Content-Encoding", ""))
+            answer = answers.to_receipt(store(sensor, frames, live=True, dry_run=dry_run), dry_run)
+        except InputError as error:
+            answer = answers.to_error(error)
+        return Response(answer.body, answer.status, headers=answer.headers)
 
     @extend_schema(
         summary="Read frames",
-        parameters=[*api.PERIOD, OpenApiParameter("period_s", float, default=1)],
+        parameters=[
+            *api.PERIOD,
+            OpenApiParameter("period_s", float, default=1),
+            OpenApiParameter("width", enum=WIDTHS, description="By default, that of the newest frame in the period."),
+        ],
         responses=schema.Frames,
     )
     def get(self, request: Request, id: str) -> Response:
@@ -78,19 +74,9 @@ class FramesView(APIView):
         if end_s - start_s > MAX_SPAN_S or rows > MAX_ROWS:
             raise InputError(f"Ask for at most {MAX_SPAN_S} s and {MAX_ROWS} frames at a time.")
         (runs,) = measured_frames([Span.of_seconds(sensor.pk, start_s, end_s)])
-        return Response({"start": iso(start_s), "period_s": period_s, **_resample(runs, start_s, end_s, period_s)})
-
-
-def _read_batch(request: Request) -> Frames:
-    readers = {"application/json": wire.read_json, wire.BINARY_TYPE: wire.read_binary}
-    media_type = request.content_type.partition(";")[0].strip().lower()
-    encoding = request.META.get("HTTP_CONTENT_ENCODING", "identity").lower()
-    if media_type not in readers:
-        raise UnsupportedMediaType(media_type, f"Content-Type must be {' or '.join(readers)}.")
-    if encoding not in ("identity", "gzip"):
-        raise UnsupportedMediaType(media_type, "Content-Encoding must be gzip, or absent.")
-    body = request._request.read()  # the web server has bounded it
-    return readers[media_type](wire.gunzip(body) if encoding == "gzip" else body)
+        widths = _widths(request, runs, start_s, end_s)
+        levels = _resample([run for run in runs if run.width == widths["width"]], start_s, end_s, period_s)
+        return Response({"start": iso(start_s), "period_s": period_s, **widths, **levels})
 
 
 def _span(request: Request, sensor: Sensor) -> tuple[int, int]:
@@ -98,6 +84,16 @@ def _span(request: Request, sensor: Sensor) -> tuple[int, int]:
     if end_s is None:
         end_s = (newest_end_s(sensor.pk) or DEFAULT_SPAN_S) if start_s is None else start_s + DEFAULT_SPAN_S
     return end_s - DEFAULT_SPAN_S if start_s is None else start_s, end_s
+
+
+def _widths(request: Request, runs: list[Frames], start_s: int, end_s: int) -> dict[str, Any]:
+    """An octave and a third of one can share a centre, so they cannot share a table."""
+    inside = filter(len, (run.between(start_s * US, end_s * US) for run in runs))
+    found = [run.width for run in sorted(inside, key=lambda run: run.span_us[1])]
+    width = request.query_params.get("width") or (found or WIDTHS[:1])[-1]
+    if width not in WIDTHS:
+        raise InputError(f"`width` must be one of {', '.join(WIDTHS)}.")
+    return {"width": width, "other_widths": sorted(set(found) - {width})}
 
 
 def _resample(runs: list[Frames], start_s: int, end_s: int, period_s: float) -> dict[str, Any]:

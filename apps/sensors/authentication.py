@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.auth.models import User
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.exceptions import AuthenticationFailed
 from rest_framework.request import Request
 
 from apps.sensors import tokens
-from apps.sensors.models import ApiKey, Sensor
+from apps.sensors.models import ApiKey
 
 
 class _Bearer(BaseAuthentication):
@@ -19,7 +19,7 @@ class _Bearer(BaseAuthentication):
 
 class ApiKeyAuthentication(_Bearer):
     def authenticate(self, request: Request) -> tuple[User, None] | None:
-        key = tokens.bearer(request)
+        key = tokens.bearer(request.META.get("HTTP_AUTHORIZATION", ""))
         if not key or key.startswith(tokens.SENSOR_PREFIX):  # a sensor reads what any visitor reads
             return None
         found = ApiKey.objects.select_related("user").filter(digest=tokens.digest(key), user__is_active=True).first()
@@ -29,18 +29,10 @@ class ApiKeyAuthentication(_Bearer):
 
 
 class SensorAuthentication(_Bearer):
-    """Sets `request.auth` to the sensor in the address, if the token is that sensor's."""
+    """Names a sensor's token in the OpenAPI description. The view checks it, by `apps.ingest.admission`."""
 
-    def authenticate(self, request: Request) -> tuple[AnonymousUser, Sensor]:
-        if not (token := tokens.bearer(request)):
-            raise AuthenticationFailed("Send the sensor's token in the header `Authorization: Bearer TOKEN`.")
-        slug = (request.parser_context or {})["kwargs"]["id"]
-        found = Sensor.objects.raw(
-            "SELECT * FROM sensors_sensor WHERE slug = %s AND token_digest = %s", [slug, tokens.sensor_digest(token)]
-        )
-        if not found:
-            raise AuthenticationFailed(f"This is not the token of a sensor named {slug}.")
-        return AnonymousUser(), found[0]
+    def authenticate(self, request: Request) -> None:
+        return None
 
 
 class _ApiKeyScheme(OpenApiAuthenticationExtension):

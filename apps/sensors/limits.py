@@ -2,7 +2,8 @@
 
 import math
 import time
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from functools import cache
 
 import redis
@@ -15,25 +16,60 @@ def shared_redis() -> redis.Redis:
     return redis.Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=1)
 
 
-@dataclass(frozen=True)
+@dataclass
+class _Period:
+    """What this process has seen in one period of a limit."""
+
+    number: int = 0
+    counts: Counter[object] = field(default_factory=Counter)
+    refused: set[object] = field(default_factory=set)
+
+
+@dataclass
 class Limit:
     name: str
     count: int
     period_s: int
+    step: int = 1  # Redis hears of this many requests at once, so a process may let through that many more
+    _seen: _Period = field(default_factory=_Period, init=False, repr=False)
+
+    @property
+    def description(self) -> str:
+        return f"The limit is {self.count} {self.name} in {self.period_s} s."
 
     def wait_s(self, who: object) -> int:
-        """Count one request. Returns 0 if it may go on. Without Redis it may, since frames must not be refused."""
-        period, elapsed_s = divmod(time.time(), self.period_s)
-        key = f"tierce:limit:{self.name}:{who}:{period:.0f}"
-        try:
-            steps = shared_redis().pipeline(transaction=False)
-            steps.incr(key)
-            steps.expire(key, self.period_s)
-            count, _ = steps.execute()
-        except redis.RedisError:
-            return 0
-        return math.ceil(self.period_s - elapsed_s) if count > self.count else 0
+        """Count one request. Returns 0 if it may go on."""
+        seen = self._period()
+        if self.step == 1:
+            refused = self._report(who, seen.number) > self.count
+        else:
+            seen.counts[who] += 1
+            own = seen.counts[who]
+            if own > self.count or (own % self.step == 0 and self._report(who, seen.number) > self.count):
+                seen.refused.add(who)
+            refused = who in seen.refused
+        return max(math.ceil((seen.number + 1) * self.period_s - time.time()), 1) if refused else 0
+
+    def asks_redis(self, who: object) -> bool:
+        """Whether the next `wait_s` may block."""
+        return (self._period().counts[who] + 1) % self.step == 0
 
     def enforce(self, who: object) -> None:
         if wait_s := self.wait_s(who):
-            raise Throttled(wait_s, f"The limit is {self.count} {self.name} in {self.period_s} s.")
+            raise Throttled(wait_s, self.description)
+
+    def _period(self) -> _Period:
+        if (number := int(time.time() // self.period_s)) != self._seen.number:
+            self._seen = _Period(number)
+        return self._seen
+
+    def _report(self, who: object, period: int) -> int:
+        """The count of all processes. Without Redis it is 0, since frames must not be refused."""
+        key = f"tierce:limit:{self.name}:{who}:{period}"
+        try:
+            steps = shared_redis().pipeline(transaction=False)
+            steps.incr(key, self.step)
+            steps.expire(key, self.period_s)
+            return steps.execute()[0]
+        except redis.RedisError:
+            return 0

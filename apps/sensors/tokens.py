@@ -6,7 +6,6 @@ import time
 from contextlib import suppress
 
 from django.core import signing
-from rest_framework.request import Request
 
 SENSOR_PREFIX, KEY_PREFIX = "tierce_s_", "tierce_k_"
 LENT_PREFIX = SENSOR_PREFIX + "lent_"
@@ -34,6 +33,7 @@ def sensor_digest(token: str) -> str:
     return digest(token)
 
 
-def bearer(request: Request) -> str:
-    scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
+def bearer(authorization: str) -> str:
+    """The token in an Authorization header."""
+    scheme, _, token = authorization.partition(" ")
     return token.strip() if scheme.lower() == "bearer" else ""
