@@ -38,7 +38,7 @@ def analyze(
     pleasantness: str,
     **options: Any,
 ) -> None:
-    """Summarise files of frames."""
+    """Summarise meters' files and tables of levels."""
     import orjson
 
     from ml.errors import InputError
@@ -49,12 +49,12 @@ def analyze(
     failed, day_periods = False, DayPeriods.parse(periods)
     for path in paths:
         try:
-            recording = read_file(path, **options)
+            recording = read_file(path, dates_matter=timeline, **options)
             with progress(f"Analysing {path.name}", recording.frames.duration_us.sum() / 1e6, " s") as bar:
                 summary = summarise_frames(
                     recording.frames,
                     None if levels_only else current_model(),
-                    offsets=recording.offsets,
+                    offsets=recording.clock.offsets,
                     periods=day_periods,
                     pleasantness_model=pleasantness,
                     timeline=timeline,
@@ -64,14 +64,21 @@ def analyze(
             click.echo(f"Error: {error}", err=True)
             failed = True
             continue
-        summary = {"file": click.format_filename(path), **summary}
+        summary = {"file": click.format_filename(path), **summary, "read_as": recording.describe()}
         click.echo(orjson.dumps(summary, option=orjson.OPT_SERIALIZE_NUMPY) if as_json else _describe(summary))
+        del recording  # or two long files would be in memory at once
     if failed:
         raise SystemExit(1)
 
 
 def _describe(summary: dict[str, Any]) -> str:
-    rows = {"Frames": f"{summary['frames']}, covering {summary['covered_s']:.10g} s ({summary['coverage']:.0%})"}
+    read_as = summary["read_as"]
+    bands_hz, kind = read_as["bands_hz"], {"third": "third-octave", "octave": "octave"}.get(read_as["width"])
+    levels = f"{len(bands_hz)} {kind} bands, {bands_hz[0]:g} to {bands_hz[-1]:g} Hz" if kind else "no bands"
+    rows = {
+        "Read as": f"{read_as['layout']}: {read_as['period_s']:g} s, {levels}, {read_as['weighting']}-weighted",
+        "Frames": f"{summary['frames']}, covering {summary['covered_s']:.10g} s ({summary['coverage']:.0%})",
+    }
     rows |= {label: f"{summary[name]:.1f} dB" for name, label in LABELS.items() if summary[name] is not None}
     rows["LAmax"] += f" over {summary['lamax_period_s']:g} s"
     if summary["pleasantness"] is None:
@@ -109,7 +116,7 @@ def synth(paths: tuple[Path, ...], out: Path, mute: tuple[str, ...], solo: tuple
     stems = scene.chosen_stems(mute, solo)
     out.mkdir(parents=True, exist_ok=True)
     for path in paths:
-        frames = read_file(path, **options).frames
+        frames = read_file(path, dates_matter=False, **options).frames
         scene.check_bands([frames])
         # The file begins where its first frame settles on the grid of seconds.
         step_us = min(int(frames.duration_us[0]), US)

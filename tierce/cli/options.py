@@ -5,12 +5,15 @@ from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+from zoneinfo import ZoneInfo
 
 import click
 
+from apps.ingest.files.options import Options, parse_zone
+from ml.errors import InputError
+
 if TYPE_CHECKING:
-    from apps.ingest.files.plain import Recording
+    from apps.ingest.files.reader import Recording
     from apps.sensors.models import Sensor
 
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -19,9 +22,9 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 
 def _zone(context: click.Context, parameter: click.Parameter, name: str | None) -> ZoneInfo | None:
     try:
-        return ZoneInfo(name) if name else None
-    except (ZoneInfoNotFoundError, ValueError, OSError):
-        raise click.BadParameter(f"{name} is not a time zone. Use a name such as Europe/Paris.") from None
+        return parse_zone(name) if name else None
+    except InputError as error:
+        raise click.BadParameter(str(error)) from None
 
 
 def stamp(context: click.Context, parameter: click.Parameter, text: str | None) -> datetime | None:
@@ -31,11 +34,11 @@ def stamp(context: click.Context, parameter: click.Parameter, text: str | None) 
 
 
 def frame_files(command: Callable[..., None]) -> Callable[..., None]:
-    """FILE... as `paths`, and what a file may leave open as `zone`, `date_order` and `weighting`."""
+    """FILE... as `paths`, and what a file may leave open as the fields of `Options`."""
     for option in (
-        click.option(
-            "--weighting", type=click.Choice(["A", "Z"], False), metavar="A|Z", help="Of the bands.  [default: Z]"
-        ),
+        click.option("--only", metavar="NAME", help="One of several sheets, sensors or channels of the same time."),
+        click.option("--stamps", type=click.Choice(["start", "end"], False), help="Which end of a frame they mark."),
+        click.option("--weighting", type=click.Choice(["A", "Z"], False), metavar="A|Z", help="Of the bands."),
         click.option("--date-order", type=click.Choice(["dmy", "mdy"], False), help="For dates such as 01/02/2027."),
         click.option(
             "--timezone", "zone", callback=_zone, metavar="ZONE", help="Of stamps with no zone, and for Lden."
@@ -53,13 +56,14 @@ def progress(description: str, total: float | None, unit: str) -> Any:
     return tqdm(desc=description, total=total, unit=unit, unit_scale=True, delay=1, leave=False, disable=None)
 
 
-def read_file(path: Path, **options: Any) -> "Recording":
-    from apps.ingest.files import plain
+def read_file(path: Path, *, quietly: bool = False, **options: Any) -> "Recording":
+    from apps.ingest.files.reader import read
 
     with progress(f"Reading {path.name}", path.stat().st_size, "B") as bar:
-        recording = plain.read(path, plain.Options(**options), lambda done: bar.update(done - bar.n))
-    for reason, count in recording.left_out.items():
-        click.echo(f"{path}: left out, {reason}: {count}", err=True)
+        recording = read(path, Options(**options), lambda done: bar.update(done - bar.n))
+    left_out = [f"left out, {reason}: {count}" for reason, count in recording.left_out.items()]
+    for text in [] if quietly else [*left_out, *recording.remarks]:
+        click.echo(f"{path}: {text}", err=True)
     return recording
 
 

@@ -1,5 +1,6 @@
 """Commands that bring files to a sensor."""
 
+import sys
 import time
 from datetime import datetime
 from pathlib import Path
@@ -7,50 +8,79 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from ml.errors import InputError
 from tierce.cli.options import django, frame_files, progress, read_file, real_sensor, stamp
 
 if TYPE_CHECKING:
+    from django.db.models import QuerySet
+
+    from apps.ingest.models import Pending
     from apps.sensors.models import Sensor
     from ml.acoustics.frames import Frames
+
+AWAITED_DAYS = 7
+KEPT_BYTES = 32 * 2**20
 
 
 @click.command("import")
 @frame_files
 @click.option("--sensor", "slug", required=True, metavar="ID")
 @click.option("--start", callback=stamp, metavar="TIME", help="When `time_s` 0 was. Further files follow the first.")
-def import_(paths: tuple[Path, ...], slug: str, start: datetime | None, **options: Any) -> None:
-    """Store files of frames. Importing a file twice changes nothing."""
+@click.option(
+    "--wait/--no-wait", default=None, help=f"For the analysis.  [default: for up to {AWAITED_DAYS} days of frames]"
+)
+def import_(paths: tuple[Path, ...], slug: str, start: datetime | None, wait: bool | None, **options: Any) -> None:
+    """Store meters' files and tables of levels. Importing a file twice changes nothing."""
     with django():
-        from django.db import transaction
-
-        from apps.ingest.storing import store
-        from ml.acoustics.frames import US
+        from apps.uploads.importing import store_file
 
         sensor = real_sensor(slug)
         options["zone"] = options["zone"] or sensor.site.zone
-        next_us, conflicts, reports = round(start.timestamp() * US) if start else None, [], []
-        with transaction.atomic():  # one bad file stores none of them
-            for path in paths:
-                recording = read_file(path, **options)
-                frames = recording.frames
-                if recording.clock == "relative":
-                    if next_us is None:
-                        raise click.ClickException(
-                            f"{path} counts seconds from its own start. Say when that was with --start."
-                        )
-                    frames = frames.delayed(next_us)
-                    next_us = _next_second_us(frames)
-                elif start:
-                    raise click.ClickException(f"{path} has its own times, so --start does not apply.")
-                with progress(f"Storing {path.name}", len(frames), " frames") as bar:
-                    receipt = store(sensor, frames, progress=bar.update)
-                reports.append(f"{path}: {receipt.stored} frames stored, {receipt.resent} already there.")
-                if receipt.conflicting:
-                    conflicts.append(f"{path}: {receipt.describe_conflict()}")
-        click.echo("\n".join(reports))
-        await_analysis([sensor])
+        # One bad file stores none of them, so all are read first. Those that would fill the memory are read again.
+        kept, room = {}, KEPT_BYTES if len(paths) > 1 else sys.maxsize
+        starts_us: list[int | None] = [round(start.timestamp() * 1e6) if start else None]
+        for number, path in enumerate(paths):
+            frames = _placed(sensor, path, starts_us[number], **options)
+            starts_us.append(_next_second_us(frames) if start else None)
+            if (room := room - frames.tenths.nbytes - 2 * frames.start_us.nbytes) > 0:
+                kept[number] = frames
+            del frames
+        conflicts = []
+        for number, path in enumerate(paths):
+            frames = kept.pop(number, None) or _placed(sensor, path, starts_us[number], quietly=True, **options)
+            with progress(f"Storing {path.name}", len(frames), " frames") as bar:
+                receipt = store_file(sensor, path, frames, progress=bar.update)
+            del frames
+            click.echo(f"{path}: {receipt.stored} frames stored, {receipt.resent} already there.")
+            if receipt.thinned:
+                click.echo(f"{path}: {receipt.thinned} of those fall in time that was thinned, so were not compared.")
+            if receipt.conflicting:
+                conflicts.append(f"{path}: {receipt.describe_conflict()}")
+        if wait or (wait is None and _left_s(sensor.pending.all()) <= AWAITED_DAYS * 86_400):
+            await_analysis([sensor])
+        else:
+            click.echo("The workers of `tierce up` analyse them, after any live frames.")
         if conflicts:
             raise click.ClickException("\n".join(conflicts))
+
+
+def _placed(sensor: "Sensor", path: Path, start_us: int | None, **options: Any) -> "Frames":
+    """The file's frames at their times, which the sensor would accept."""
+    from apps.ingest.storing import store
+
+    recording = read_file(path, **options)
+    if recording.clock.kind == "relative" and start_us is None:
+        raise click.ClickException(
+            f"{path} has no dates, and counts from its own start. Say when that was with --start."
+        )
+    if recording.clock.kind != "relative" and start_us is not None:
+        raise click.ClickException(f"{path} has its own times, so --start does not apply.")
+    frames = recording.frames.delayed(start_us) if start_us else recording.frames
+    try:
+        store(sensor, frames, dry_run=True)
+    except InputError as error:
+        raise click.ClickException(f"{path}: {error}") from None
+    return frames
 
 
 @click.command()
@@ -78,7 +108,7 @@ def replay(
         raise click.ClickException("Tierce is not running here. Start `tierce up`, or name a server with --url.")
     runs, length_us = [], 0
     for path in paths:
-        frames = read_file(path, **options).frames
+        frames = read_file(path, dates_matter=False, **options).frames
         frames = one_after_another(frames)
         runs.append(frames.delayed(length_us - frames.span_us[0]))
         length_us = _next_second_us(runs[-1])
@@ -109,7 +139,7 @@ def replay(
 
 def await_analysis(sensors: list["Sensor"]) -> None:
     """Work beside the workers, if any run, until these sensors' waiting frames are analysed."""
-    from django.db.models import F, Max, Sum
+    from django.db.models import Max
 
     from apps.ingest.models import Pending
     from apps.soundscape.analysis import analyse_pending
@@ -117,16 +147,19 @@ def await_analysis(sensors: list["Sensor"]) -> None:
     newest = Pending.objects.aggregate(newest=Max("pk"))["newest"] or 0
     waiting = Pending.objects.filter(sensor__in=sensors, pk__lte=newest)
 
-    def left_s() -> int:
-        return waiting.filter(failures=0).aggregate(left=Sum(F("end_s") - F("start_s")))["left"] or 0
-
-    with progress("Analysing (Ctrl-C leaves the rest to the workers)", left_s(), " s") as bar:
-        while left := left_s():
+    with progress("Analysing (Ctrl-C leaves the rest to the workers)", _left_s(waiting), " s") as bar:
+        while left := _left_s(waiting):
             bar.update(bar.total - left - bar.n)
             if not analyse_pending():
                 time.sleep(0.1)
     if waiting.exists():
         raise click.ClickException("Some frames are stored but could not be analysed. The workers will try again.")
+
+
+def _left_s(pending: "QuerySet[Pending]") -> int:
+    from django.db.models import F, Sum
+
+    return pending.filter(failures=0).aggregate(left=Sum(F("end_s") - F("start_s")))["left"] or 0
 
 
 def _next_second_us(frames: "Frames") -> int:

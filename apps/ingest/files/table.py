@@ -1,73 +1,120 @@
 """A text table, however it was saved, as columns of cells."""
 
 import csv
-import io
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
 from typing import TextIO
 
-import charset_normalizer
 import polars as pl
 
 from ml.errors import InputError
 
-SEPARATORS = (",", ";", "\t", "|", " ")
-MAX_TITLE_LINES = 200
+SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma comes late, since it may be a decimal mark
+MAX_TITLE_LINES = 500
 MAX_LINE_CHARS = 100_000
-CHUNK_CHARS = 8_000_000
+MAX_COLUMNS = 5000
+CHUNK_CHARS = 4_000_000
+MAX_CHUNK_CELLS = 20_000_000
 LINE, CELLS, SURPLUS = "line", "cells", "surplus"
+_SPLIT_STAMP = re.compile(r"(?<=\d) (?=\d\d?:\d\d)")
 
 
-@dataclass
-class Table:
-    file: TextIO
-    header: list[str]
+def read_head(file: TextIO) -> list[str]:
+    """The lines in which the header must be, with their ends."""
+    lines, size = [], 0
+    while len(lines) < MAX_TITLE_LINES and size < CHUNK_CHARS and (line := file.readline(MAX_LINE_CHARS)):
+        lines.append(line.lstrip("\ufeff"))
+        size += len(line)
+    return lines
+
+
+def split(line: str, separator: str) -> list[str]:
+    line = line.strip("\n").replace("\0", "")
+    if separator == " ":
+        line = _single_spaced(line)
+    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])][
+        :MAX_COLUMNS
+    ]
+
+
+def _single_spaced(line: str) -> str:
+    """A date and its time stay one cell, as do the names `Date Time` and `1 kHz`."""
+    line = _SPLIT_STAMP.sub("T", " ".join(line.split()))
+    return re.sub(r"(?i)(?<=^date) (?=time\b)| (?=k?hz\b)", "", line) if line[:1].isalpha() else line
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Whole lines. Their columns are called "0", "1"..., and `SURPLUS` for one beyond the header."""
+
+    text: str
     separator: str
-    lines_read: int
+    width: int
+    first_line: int
 
-    def chunks(self) -> Iterator[pl.DataFrame]:
-        """Rows of text in columns "0", "1"..., with their `LINE`, their number of `CELLS`, and any `SURPLUS` cell."""
-        schema = dict.fromkeys([*map(str, range(len(self.header))), SURPLUS], pl.String)
-        while text := self.file.read(CHUNK_CHARS):
-            text += self.file.readline(MAX_LINE_CHARS)
-            if self.separator == " ":
-                text = "\n".join(" ".join(line.split()) for line in text.split("\n"))
-            try:
-                # The first line sets the width, so that short and long rows both parse.
-                rows = pl.read_csv(
-                    (self.separator.join(schema) + "\n" + text).encode(),
-                    separator=self.separator,
-                    schema=schema,
-                    truncate_ragged_lines=True,
-                )
-            except pl.exceptions.PolarsError:
-                raise InputError(f"After line {self.lines_read}, a quotation mark is not closed.") from None
-            # The parser fills a short row with empty cells, which would hide a level that slid to the wrong band.
-            lines = pl.Series(text.removesuffix("\n").split("\n"))
-            cells = lines.str.count_matches(self.separator, literal=True) + 1 if len(lines) == len(rows) else None
-            yield rows.with_columns(pl.lit(cells, pl.UInt32).alias(CELLS)).with_row_index(LINE, self.lines_read + 1)
-            self.lines_read += text.count("\n")
+    def typed(self, texts: Iterable[str], numbers: Iterable[str]) -> pl.DataFrame | None:
+        """The quick way, for rows that are all alike and hold a plain number in each of those columns."""
+        types = dict.fromkeys(numbers, pl.Float32)
+        try:
+            rows = self._parse({*texts, *types}, types)
+        except pl.exceptions.PolarsError:
+            return None
+        alike = self.text.count(self.separator) == len(rows) * self.text.partition("\n")[0].count(self.separator)
+        return rows if alike and not any(rows[name].has_nulls() for name in types) else None
+
+    def cells(self, columns: Iterable[str]) -> pl.DataFrame:
+        """As text, with each row's number of `CELLS`."""
+        try:
+            rows = self._parse(set(columns), {})
+        except pl.exceptions.PolarsError:
+            raise InputError(f"After line {self.first_line - 1}, a quotation mark is not closed.") from None
+        # The parser fills a short row with empty cells, which would hide a level that slid to the wrong band.
+        lines = pl.Series(self.text.removesuffix("\n").split("\n"))
+        if len(lines) != len(rows):
+            return rows.with_columns(pl.lit(None, pl.UInt32).alias(CELLS))
+        if '"' in self.text:
+            lines = lines.str.replace_all('"[^"]*"', "")
+        return rows.with_columns((lines.str.count_matches(self.separator, literal=True) + 1).alias(CELLS))
+
+    def _parse(self, columns: set[str], types: dict[str, type[pl.Float32]]) -> pl.DataFrame:
+        names = [*map(str, range(self.width)), SURPLUS]
+        quoted = '"' in self.text and re.search(rf'(?m)(^|{re.escape(self.separator)})"', self.text)
+        # The first line sets the width, so that short and long rows both parse.
+        rows = pl.scan_csv(
+            (self.separator.join(names) + "\n" + self.text).encode(),
+            separator=self.separator,
+            schema={name: types.get(name, pl.String) for name in names},
+            quote_char='"' if quoted else None,
+            decimal_comma=self.separator != "," and "," in self.text[:2000] and "." not in self.text[:2000],
+            truncate_ragged_lines=True,
+        )
+        return rows.select(*columns, SURPLUS).collect().with_row_index(LINE, self.first_line)
 
 
-def open_table(raw: io.BufferedReader, is_header: Callable[[list[str]], bool]) -> Table | None:
-    """Find the header, under any title lines, and the separator that it uses."""
-    head = raw.read(16_384)
-    raw.seek(0)
-    guess = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    file = io.TextIOWrapper(raw, guess.encoding if guess else "utf_8", errors="replace")
-    for number, line in enumerate(islice(iter(lambda: file.readline(MAX_LINE_CHARS), ""), MAX_TITLE_LINES), 1):
-        line = line.strip("\ufeff\n").replace("\0", "")
-        splits = [(next(csv.reader([line], delimiter=s, skipinitialspace=True), []), s) for s in SEPARATORS]
-        for cells, separator in splits:
-            if is_header(header := [cell.strip() for cell in cells]):
-                return Table(file, header, separator, number)
-    return None
+def chunks(head: list[str], file: TextIO, skipped: int, separator: str, width: int) -> Iterator[Chunk]:
+    """Everything after the first `skipped` lines."""
+    text, line = "".join(head[skipped:]), skipped + 1
+    while text := text + file.read(CHUNK_CHARS):
+        text += (rest := file.readline(MAX_LINE_CHARS))
+        if len(rest) == MAX_LINE_CHARS:
+            raise InputError(f"A line after line {line - 1} is longer than {MAX_LINE_CHARS:,} characters.")
+        if separator == " ":
+            text = "\n".join(map(_single_spaced, text.split("\n")))
+        count = text.count("\n")
+        if count * width > MAX_CHUNK_CELLS:  # nearly empty lines, which the parser would fill out to the header
+            lines, step = text.splitlines(keepends=True), MAX_CHUNK_CELLS // width
+            for first in range(0, len(lines), step):
+                yield Chunk("".join(lines[first : first + step]), separator, width, line + first)
+        else:
+            yield Chunk(text, separator, width, line)
+        text, line = "", line + count
 
 
-def open_file(path: Path) -> io.BufferedReader:
-    try:
-        return path.open("rb")
-    except OSError as error:
-        raise InputError(f"{error.strerror}.") from None
+def numbers(cells: pl.DataFrame) -> pl.DataFrame:
+    """Null where a cell is not one."""
+    plain = cells.cast(pl.Float64, strict=False)
+    if plain.null_count().equals(cells.null_count()):
+        return plain
+    tidy = pl.all().str.replace_many([",", "\u2212"], [".", "-"]).str.strip_chars(" \t\xa0\u202f'\"\0")
+    return cells.select(tidy.str.strip_suffix("dB").str.strip_chars_end().cast(pl.Float64, strict=False))

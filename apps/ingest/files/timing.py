@@ -1,212 +1,260 @@
-"""A file's time column to the start and duration of each frame."""
+"""A file's time columns to the start and duration of each frame, in UTC."""
 
-import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 
-from ml.acoustics.frames import US, period_us
+from apps.ingest.files import pace
+from apps.ingest.files.layout import Layout
+from apps.ingest.files.options import Options
+from apps.ingest.files.remarks import OpenQuestionError, Remark, gettext_noop
+from apps.ingest.files.stamps import NO_DATE
+from apps.ingest.files.table import LINE
+from apps.ingest.files.times import Moment
+from ml.acoustics.frames import MAX_PERIOD_S, US
 from ml.errors import InputError
 from ml.indicators.clock import Offsets, zone_offsets
 
-_CLOCK = r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:[.,]\d+)?))?\s*(?P<half>[AP]M)?"
-_ZONE = r"(?P<zone>Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?"
-_STAMP = rf"^(?P<a>\d{{1,4}})[-/. ]+(?P<b>\d\d?|[A-Z]{{3,9}})[-/. ]+(?P<c>\d{{1,4}})(?:[T_,\s]+{_CLOCK}\s*{_ZONE})?$"
-_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ])\d\d:\d\d:\d\d(\.\d+)?(Z|[+-]\d\d:\d\d)?")
 EPOCH_FROM_S = 946_684_800  # a larger `time_s` is no offset in a recording but a Unix time
+DAY_US = 86_400 * US
+SPREADSHEET_1970 = 25_569  # spreadsheets count days from the end of 1899
 
 
-@dataclass(frozen=True)
-class Timing:
-    start_us: np.ndarray
-    duration_us: np.ndarray
-    clock: str  # `absolute`; `local`, a wall clock in an unknown zone; or `relative`, from the start of a recording
-    offsets: Offsets | None  # what gives the time of day, where anything does
+@dataclass
+class Clock:
+    kind: str = "absolute"  # or `local`, a wall clock in an unknown zone; or `relative`, from a recording's start
+    offsets: Offsets | None = None  # what gives the time of day, where anything does
+    zone_used: bool = False  # the stamps have no zone, and were read in that of the options
+    marks_end: bool = False
+    order_open: bool = False  # day and month may be swapped, which was said not to matter
+    remarks: list[Remark] = field(default_factory=list)
 
 
-def stamp_parts(cells: pl.Series) -> pl.DataFrame:
-    """The wall clock in microseconds, read day first (`dmy`) and month first (`mdy`), and `offset_s`; or nulls."""
-    first = cells.drop_nulls().first()
-    if iso := _ISO.fullmatch(str(first)):
-        # Where every stamp has the first one's form and zone, as is usual, one quick parse reads them.
-        zone = iso[3] or ""
-        wall = cells.str.strptime(pl.Datetime("us"), f"%Y-%m-%d{iso[1]}%H:%M:%S%.f{zone}", strict=False).to_physical()
-        if wall.null_count() == cells.null_count():
-            offset_s = _parse_stamps(pl.Series([first]))["offset_s"][0]
-            return pl.DataFrame({"dmy": wall, "mdy": wall}).with_columns(offset_s=pl.lit(offset_s, pl.Int64))
-    return _parse_stamps(cells)
-
-
-def _parse_stamps(cells: pl.Series) -> pl.DataFrame:
-    def number(name: str) -> pl.Expr:
-        return pl.col(name).cast(pl.Int64, strict=False)
-
-    def wall(day: pl.Expr, month: pl.Expr) -> pl.Expr:
-        year = (
-            pl.when(year_first)
-            .then(number("a"))
-            .when(number("c") < 100)
-            .then(number("c") + 2000)
-            .otherwise(number("c"))
-        )
-        month = pl.coalesce(named_month, pl.when(year_first).then(number("b")).otherwise(month))
-        day = pl.when(year_first).then(number("c")).when(named_month.is_not_null()).then(number("a")).otherwise(day)
-        date = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
-        return pl.when(valid).then(date.cast(pl.Int64) * 86_400 * US + (hour * 3600 + minute * 60) * US + micros)
-
-    year_first = pl.col("a").str.len_chars() == 4
-    named_month = pl.col("b").str.head(3).replace_strict(_MONTHS, range(1, 13), default=None)
-    hour = (
-        pl.when(pl.col("half").is_null())
-        .then(number("hour"))
-        .otherwise(number("hour") % 12 + 12 * (pl.col("half") == "PM"))
-        .fill_null(0)
-    )
-    minute = number("minute").fill_null(0)
-    micros = (pl.col("second").str.replace(",", ".").cast(pl.Float64).fill_null(0) * US).round().cast(pl.Int64)
-    valid = (hour <= 24) & (minute < 60) & (micros <= 60 * US)
-    offset = (number("hours") * 3600 + number("minutes").fill_null(0) * 60) * pl.when(pl.col("sign") == "-").then(
-        -1
-    ).otherwise(1)
-    groups = cells.str.strip_chars().str.to_uppercase().str.extract_groups(_STAMP).struct.unnest()
-    return groups.select(
-        dmy=wall(number("a"), number("b")),
-        mdy=wall(number("b"), number("a")),
-        offset_s=pl.coalesce(offset, pl.when(pl.col("zone").is_not_null()).then(0)).cast(pl.Int64),
+def date_order_question() -> OpenQuestionError:
+    return OpenQuestionError(
+        "The dates can be read day first or month first. Say which with --date-order dmy or mdy.",
+        "date_order",
+        ("dmy", "mdy"),
     )
 
 
-def from_seconds(seconds: np.ndarray, zone: ZoneInfo | None) -> Timing:
-    if np.abs(seconds).max() > 10**10:
-        raise InputError("The times are too large to be seconds.")
-    start_us, duration_us = _frames(np.rint(seconds * US).astype(np.int64))
-    if seconds.min() < EPOCH_FROM_S:
-        return Timing(start_us, duration_us, "relative", None)
-    return Timing(start_us, duration_us, "absolute", zone_offsets(zone) if zone else None)
+def frame_times(rows: pl.DataFrame, layout: Layout, options: Options) -> tuple[np.ndarray, np.ndarray, Clock]:
+    """Each row's start and duration. `rows` are those of `Rows.take_times`, and are emptied to save memory."""
+    times, clock = layout.times, Clock()
+    said = times.marks_end or times.stop or "start" in times.stamp.name or layout.maker.stamps == "end"
+    clock.marks_end = (
+        (times.marks_end or layout.maker.stamps == "end") and not times.stop if said else options.stamps == "end"
+    )
+    stamps_us, lengths_us = (_from_numbers if "number" in rows else _from_stamps)(rows, layout, options, clock)
+    if lengths_us is None and times.duration:
+        lengths_us = _stated_durations(rows["duration"], times.duration, stamps_us, clock.marks_end)
+    if lengths_us is None and layout.maker.period_s:
+        lengths_us = np.full(len(stamps_us), round(layout.maker.period_s * US))
+    if lengths_us is not None and (wrong := (lengths_us < 0) | (lengths_us > MAX_PERIOD_S * US)).any():
+        raise InputError(f"Line {rows[LINE][int(wrong.argmax())]} ends before it starts, or lasts longer than a day.")
+    for name in set(rows.columns) - {"measured"}:
+        rows.drop_in_place(name)
+    starts_us, durations_us = pace.frames(stamps_us, lengths_us, clock.marks_end)
+    return starts_us, durations_us, clock
 
 
-def from_stamps(parts: pl.DataFrame, zone: ZoneInfo | None, date_order: str | None) -> Timing:
-    """`parts` has the columns of `stamp_parts`, and each row's `line`."""
-    wall_us = _choose_date_order(parts, date_order)
-    if 0 < parts["offset_s"].null_count() < len(parts):
-        raise InputError(f"The time on line {_first_null(parts, 'offset_s')} has no zone, but others have one.")
-    if not parts["offset_s"].null_count():
-        written_s = parts["offset_s"].to_numpy()
-        utc_us = wall_us - written_s * US
-        return Timing(
-            *_frames(utc_us), "absolute", zone_offsets(zone) if zone else _written_offsets(utc_us // US, written_s)
-        )
+def _from_numbers(
+    rows: pl.DataFrame, layout: Layout, options: Options, clock: Clock
+) -> tuple[np.ndarray, np.ndarray | None]:
+    values, moment = rows["number"].to_numpy(), layout.times.stamp
+    if not (known := np.isfinite(values) & (np.abs(values) < 5e18)).all():
+        raise InputError(f"The time on line {rows[LINE][int(known.argmin())]} is not a number of seconds.")
+    largest = np.abs(values).max()
+    in_days = not moment.unit_s and values.min() > 36_526 and largest < 73_050 and len(values) > 1
+    in_days = in_days and ("date" in moment.name or np.median(np.abs(np.diff(values))) < 0.05)
+    # Since 1970, seconds and each of their thousandths have sizes of their own.
+    unit_s = (
+        86_400
+        if in_days
+        else 1000.0 ** -np.ceil(np.log10(largest / 1e10) / 3)
+        if largest > 1e10
+        else moment.unit_s or 1
+    )
+
+    def to_us(numbers: np.ndarray) -> np.ndarray:
+        return np.rint(numbers * (unit_s * US)).astype(np.int64)
+
+    if largest * unit_s > 5e9 + in_days * 2e9:
+        raise InputError("The times are too large to be seconds or milliseconds since 1970.")
+    lengths_us = (
+        to_us(rows["stop_number"].to_numpy() - values)
+        if "stop_number" in rows and not rows["stop_number"].has_nulls()
+        else None
+    )
+    if in_days:
+        wall_us = to_us(values - SPREADSHEET_1970).round(-3)
+        return _from_wall(wall_us, layout.offset_s, rows[LINE], options.zone, clock), lengths_us
+    if values.min() * unit_s < EPOCH_FROM_S:
+        clock.kind = "relative"
+    elif options.zone:
+        clock.offsets = zone_offsets(options.zone)
+    return to_us(values), lengths_us
+
+
+def _from_stamps(
+    rows: pl.DataFrame, layout: Layout, options: Options, clock: Clock
+) -> tuple[np.ndarray, np.ndarray | None]:
+    times, order = layout.times, _date_order(rows, layout, options, clock)
+    wall_us, lengths_us = rows[order].to_numpy(), None
+    if times.stop and f"stop_{order}" in rows:
+        if rows[f"stop_{order}"].has_nulls():
+            raise InputError(f"The end on line {_first_null(rows, f'stop_{order}')} is not a date or a time.")
+        lengths_us = rows[f"stop_{order}"].to_numpy() - wall_us
+        if times.stop.form == "clock":
+            lengths_us = (lengths_us + 3600 * US) % DAY_US - 3600 * US  # it may step back by an hour in autumn
+    if times.stamp.form == "clock":
+        wall_us = wall_us + np.cumsum(np.diff(wall_us, prepend=wall_us[0]) < -DAY_US // 2) * DAY_US
+        if times.stamp.date == NO_DATE:
+            # From about midnight, these are more likely a stopwatch's times than a clock's.
+            first_s, clock.kind = int(wall_us[0]) // US, "relative"
+            clock.offsets = (lambda asked_s: np.full_like(asked_s, first_s)) if first_s > 1 else None
+            return wall_us - first_s * US, lengths_us
+    if rows["offset_s"].null_count() == len(rows):
+        utc_us = _from_wall(wall_us, layout.offset_s, rows[LINE], options.zone, clock)
+        if lengths_us is not None and clock.zone_used and clock.offsets:
+            lengths_us = _across_clock_changes(utc_us, lengths_us, clock.offsets)
+        return utc_us, lengths_us
+    if rows["offset_s"].has_nulls():
+        raise InputError(f"The time on line {_first_null(rows, 'offset_s')} has no zone, but others have one.")
+    written_s = rows["offset_s"].to_numpy()
+    utc_us = wall_us - written_s * np.int64(US)
+    clock.offsets = zone_offsets(options.zone) if options.zone else _written_offsets(utc_us, written_s)
+    if lengths_us is not None:
+        lengths_us -= (rows["stop_offset_s"] - rows["offset_s"]).fill_null(0).to_numpy() * np.int64(US)
+    return utc_us, lengths_us
+
+
+def _from_wall(
+    wall_us: np.ndarray, offset_s: int | None, lines: pl.Series, zone: ZoneInfo | None, clock: Clock
+) -> np.ndarray:
+    clock.offsets = zone_offsets(zone) if zone else lambda asked_s: np.full_like(asked_s, offset_s or 0)
+    if offset_s is not None:
+        return wall_us - offset_s * US
     if zone is None:
-        return Timing(*_frames(wall_us), "local", np.zeros_like)
-    return Timing(*_frames(_localise(wall_us, zone, parts["line"])), "absolute", zone_offsets(zone))
+        clock.kind = "local"
+        return wall_us
+    clock.zone_used = True
+    return _localise(wall_us, zone, lines, clock)
 
 
-def _first_null(parts: pl.DataFrame, column: str) -> int:
-    return int(parts.filter(pl.col(column).is_null())["line"][0])
+def _first_null(rows: pl.DataFrame, column: str) -> int:
+    return int(rows.filter(pl.col(column).is_null())[LINE][0])
 
 
-def _choose_date_order(parts: pl.DataFrame, date_order: str | None) -> np.ndarray:
-    orders = [date_order] if date_order else ["dmy", "mdy"]
-    readable = [order for order in orders if not parts[order].null_count()]
+def _date_order(rows: pl.DataFrame, layout: Layout, options: Options, clock: Clock) -> str:
+    readable = [order for order in ("dmy", "mdy") if not rows[order].has_nulls()]
     if not readable:
-        line = max(_first_null(parts, order) for order in orders)
+        line = max(_first_null(rows, order) for order in ("dmy", "mdy"))
         raise InputError(f"The time on line {line} is not a date and time such as 2027-01-04T10:00:00Z.")
-    if len(readable) == 2 and not parts["dmy"].equals(parts["mdy"]):
-        raise InputError("The dates can be read day first or month first. Say which with --date-order dmy or mdy.")
-    return parts[readable[0]].to_numpy()
+    if rows["dmy"].equals(rows["mdy"]) or options.date_order in readable:
+        return options.date_order or "dmy"
+    if len(readable) == 1 and not options.date_order:
+        return readable[0]
+    # Read the wrong way, a log that runs through midnight jumps by a month there.
+    apart = (rows["dmy"] - rows["mdy"]).diff().fill_null(0) != 0
+    through = [order for order in readable if rows[order].diff().filter(apart).is_between(1, DAY_US // 24).any()]
+    if len(told := readable if len(readable) == 1 else through or ["dmy"] * layout.times.dotted) == 1:
+        day_first, month_first = (
+            gettext_noop("The dates are read day first."),
+            gettext_noop("The dates are read month first."),
+        )
+        clock.remarks.append(Remark(day_first if told[0] == "dmy" else month_first, {}))
+        return told[0]
+    if options.dates_matter or apart.any() or (options.zone and not _same_offsets(rows, options.zone)):
+        raise date_order_question()
+    clock.order_open = True
+    return "dmy"
 
 
-def _written_offsets(times_s: np.ndarray, offsets_s: np.ndarray) -> Offsets:
-    order = times_s.argsort(kind="stable")
-    changes = order[np.flatnonzero(np.diff(offsets_s[order], prepend=2**31))]
-    since_s, values_s = times_s[changes[1:]], offsets_s[changes]
+def _same_offsets(rows: pl.DataFrame, zone: ZoneInfo) -> bool:
+    """Whether the zone's offset is one and the same around the rows, in either reading."""
+    around_s = [
+        int(rows[order][end]) // US + day_s
+        for order in ("dmy", "mdy")
+        for end in (0, -1)
+        for day_s in (-86_400, 86_400)
+    ]
+    offsets = zone_offsets(zone)(np.array(around_s)).reshape(2, -1)
+    zoned = not rows["offset_s"].has_nulls()
+    return not np.ptp(offsets, axis=None if zoned else 1).any()
+
+
+def _written_offsets(times_us: np.ndarray, offsets_s: np.ndarray) -> Offsets:
+    order = times_us.argsort(kind="stable") if np.ptp(offsets_s) else np.zeros(1, int)
+    changes = order[np.flatnonzero(np.diff(offsets_s[order], prepend=2**30))]
+    since_s, values_s = times_us[changes[1:]] // US, offsets_s[changes].astype(int)
     return lambda asked_s: values_s[since_s.searchsorted(asked_s, "right")]
 
 
-def _localise(wall_us: np.ndarray, zone: ZoneInfo, lines: pl.Series) -> np.ndarray:
+def _localise(wall_us: np.ndarray, zone: ZoneInfo, lines: pl.Series, clock: Clock) -> np.ndarray:
     """In the hour that autumn repeats, the rows after the clock steps back are its second passing."""
-    wall = pl.Series(wall_us).cast(pl.Datetime("us"))
+    # Offsets change on quarter hours, so only those need looking up.
+    quarters = pl.Series(wall_us // (900 * US)).rle().struct.unnest()
+    counts, wall = quarters["len"].to_numpy(), quarters["value"] * (900 * US)
     early, late = (
-        wall.dt.replace_time_zone(zone.key, ambiguous=side, non_existent="null").to_physical()
+        wall.cast(pl.Datetime("us")).dt.replace_time_zone(zone.key, ambiguous=side, non_existent="null").to_physical()
+        - wall
         for side in ("earliest", "latest")
     )
-    if early.null_count():
-        raise InputError(
-            f"The time on line {lines.filter(early.is_null())[0]} does not exist in {zone.key}: "
-            "the clocks skip it. Is --timezone right?"
+    if early.has_nulls():
+        line = lines[int(early.is_null().to_numpy().repeat(counts).argmax())]
+        raise OpenQuestionError(
+            f"The time on line {line} does not exist in {zone.key}: the clocks skip it. "
+            "If the meter keeps one time all year, name that with --timezone, as in UTC+1.",
+            "zone",
         )
-    utc_us, twice = early.to_numpy().copy(), np.flatnonzero((early != late).to_numpy())
+    utc_us = early.to_numpy().repeat(counts)
+    utc_us += wall_us
+    repeated = (early != late).to_numpy()
+    twice, delay_us = np.flatnonzero(repeated.repeat(counts)), (late - early).to_numpy().max()
     forward = 1 if wall_us[-1] >= wall_us[0] or len(twice) == len(wall_us) else -1
-    for rows in np.split(twice, np.flatnonzero(np.abs(np.diff(wall_us[twice])) > 86_400 * US) + 1):
+    for rows in np.split(twice, np.flatnonzero(np.abs(np.diff(wall_us[twice])) > DAY_US) + 1) if len(twice) else ():
         rows = rows[::forward]
         steps = np.diff(wall_us[rows])
         if len(steps) and (steps.min() < -60 * US or (len(rows) == 2 and steps[0] == 0)):
-            second = rows[steps.argmin() + 1 :]
-            utc_us[second] = late.to_numpy()[second]
+            utc_us[rows[steps.argmin() + 1 :]] += delay_us
+        elif rows.min() == 0 and rows.max() < len(wall_us) - 1:
+            utc_us[rows] += delay_us  # a log that begins in that hour, and runs on out of it
+        elif rows.min() > 0 and rows.max() < len(wall_us) - 1:
+            text = gettext_noop(
+                "The clocks of %(zone)s went back during this log, but its times do not. "
+                "If the meter keeps one time all year, give that as the time zone."
+            )
+            clock.remarks.append(Remark(text, {"zone": zone.key}))
     return utc_us
 
 
-def _frames(stamps_us: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The start and duration of each row, in the rows' own order."""
-    order = stamps_us.argsort(kind="stable")
-    stamps = stamps_us[order]
-    firsts = np.flatnonzero(np.diff(stamps, prepend=stamps[0] - 1))
-    if len(firsts) < 2:
-        raise InputError("The frame period cannot be told: that takes at least two different times.")
-    rows_per_stamp = np.diff(firsts, append=len(stamps))
-    period = _usual_step(np.diff(stamps[firsts]))
-    if (sharing := int(np.median(rows_per_stamp))) > 1:
-        # A spreadsheet dropped the stamps' last digits, so the rows that share one divide its time.
-        period = round(period / sharing)
-        rank = np.arange(len(stamps)) - firsts.repeat(rows_per_stamp)
-        rank[: firsts[1]] += max(sharing - firsts[1], 0)
-        stamps = stamps + np.minimum(rank, sharing - 1) * period
-    period_us(period / US)
-    starts, durations = np.empty_like(stamps), np.empty_like(stamps)
-    durations[order] = own = _durations(stamps, period)
-    starts[order] = _steady(stamps, own)
-    return starts, durations
+def _across_clock_changes(starts_us: np.ndarray, on_wall_us: np.ndarray, offsets: Offsets) -> np.ndarray:
+    """How long rows last whose start and stop are on a wall clock, which may have moved between them."""
+    starts_s, lengths_us = starts_us // US, on_wall_us.copy()
+    before_s = offsets(starts_s)
+    for moved_s in (-3600, -1800, 0, 1800, 3600):  # the shortest that fits comes last
+        length_us = on_wall_us - moved_s * US
+        fits = (length_us > 0) & (offsets(starts_s + length_us // US) - before_s == moved_s)
+        lengths_us[fits] = length_us[fits]
+    return lengths_us
 
 
-def _usual_step(steps: np.ndarray) -> int:
-    """The mean of the steps near the median, or the round period that jitter and rounding hide behind it."""
-    median = np.quantile(steps, 0.5, method="lower")
-    near = steps[np.abs(steps - median) <= median / 3]
-    mean, doubt = near.mean(), max(near.std() * 3 / len(near) ** 0.5, near.mean() * 5e-4)
-    rounded = [US / round(US / mean)] if mean < US else [round(mean / US) * US]
-    return round(next((period for period in (*rounded, round(mean, -3)) if abs(period - mean) <= doubt), mean))
-
-
-def _durations(stamps: np.ndarray, period: int) -> np.ndarray:
-    """The usual period, except where another step holds for several rows: a meter was set to another rate."""
-    durations, steps = np.full(len(stamps), period), np.diff(stamps)
-    odd = np.flatnonzero((np.abs(steps - period) > period / 3) & (steps > 0))
-    breaks = (np.diff(odd) > 1) | (np.abs(np.diff(steps[odd])) > steps[odd[1:]] / 20)
-    firsts = np.flatnonzero(np.append(True, breaks))
-    lengths = np.diff(firsts, append=len(odd))
-    for first, length in zip(firsts[lengths >= 5], lengths[lengths >= 5], strict=True):
-        rows = odd[first : first + length]
-        durations[rows] = step = min(_usual_step(steps[rows]), 86_400 * US)
-        if (after := rows[-1] + 1) == len(steps) or steps[after] >= step:
-            durations[after] = step
-    return durations
-
-
-def _steady(stamps: np.ndarray, durations: np.ndarray) -> np.ndarray:
-    """Frames follow each other exactly, for as long as that keeps them within half a frame of their stamps."""
-    elapsed = np.cumsum(durations) - durations
-    slip = stamps - elapsed
-    first, reach = 0, 64
-    while first < len(stamps):
-        ahead = slice(first, first + reach)
-        off = 2 * np.abs(slip[ahead] - slip[first]) >= durations[ahead]
-        count = int(off.argmax()) if off.any() else len(off)
-        slip[first : first + count] = slip[first]
-        if count == reach:
-            first, reach = first + count - 1, min(reach * 4, 2**20)
-        else:
-            first, reach = first + count, 64
-    return slip + elapsed
+def _stated_durations(cells: pl.Series, column: Moment, stamps_us: np.ndarray, marks_end: bool) -> np.ndarray | None:
+    """None where they do not fit between the stamps: `Elapsed` may be a running total, and `Period` a label."""
+    if cells.has_nulls() or not cells.is_between(0, 1e9).all() or not cells.median():
+        return None
+    values, steps_us = cells.to_numpy(), np.abs(np.diff(stamps_us))
+    unit_known = column.form == "clock" or column.unit_s
+    for unit_s in [column.unit_s or 1] if unit_known else [1, 60, 0.001]:
+        lengths_us = np.rint(values * (unit_s * US)).astype(np.int64)
+        between_us = lengths_us[1:] if marks_end else lengths_us[:-1]
+        if not len(steps_us):
+            return lengths_us
+        fit = (between_us <= steps_us * 1.5).mean() >= 0.9
+        running = len(values) > 2 and np.allclose(np.diff(lengths_us), steps_us, rtol=0.1)
+        if fit and not running and (unit_known or (between_us >= steps_us * 0.9).mean() >= 0.5):
+            return lengths_us
+    return None

@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.ingest.files.plain import Options, read
+from apps.ingest.files.options import Options
+from apps.ingest.files.reader import read
 from ml.errors import InputError
 from tests.product import run
 from tests.sensors import T0, street, write_frames

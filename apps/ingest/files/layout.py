@@ -1,0 +1,154 @@
+"""Finding a table's header, under any title lines, and what its columns are."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice, takewhile, zip_longest
+
+from apps.ingest.files import makers, names, stamps
+from apps.ingest.files.levels import Column, LevelColumns, find_levels
+from apps.ingest.files.makers import Maker
+from apps.ingest.files.remarks import NoFramesError
+from apps.ingest.files.table import SEPARATORS, split
+from apps.ingest.files.times import TimeColumns, find_times, is_time_name, tidy
+from ml.errors import InputError
+
+SAMPLE_ROWS = 20
+_SOURCE = re.compile(r"(sensor|station|site|device|meter|position|location|capteur)( ?(id|name))?")
+_SAID_OF_BANDS = re.compile(r"(?im)^(?=.*(?:band|octave|spectr)).*?\b(?:([AZC])[- ]weighted|unweighted)")
+
+
+@dataclass(frozen=True)
+class Layout:
+    maker: Maker
+    separator: str
+    skipped: int  # lines before the first row
+    header: list[str]  # its main row, as written
+    times: TimeColumns
+    levels: LevelColumns
+    weighting: str | None  # where the file says it
+    offset_s: int | None  # of stamps with no zone, where the file says it
+    source: int | None  # a column that names each row's sensor
+
+
+class _Line:
+    def __init__(self, number: int, cells: list[str]) -> None:
+        self.number, self.cells = number, cells
+
+    @cached_property
+    def kinds(self) -> set[str | None]:
+        return set(map(stamps.kind, self.cells))
+
+    @property
+    def has_stamp(self) -> bool:
+        return bool(self.kinds - {None, "number"})
+
+    @property
+    def is_text(self) -> bool:
+        return self.kinds == {None}
+
+
+def find_layout(head: list[str], only: str | None) -> Layout:
+    """Of the rows that could be a header, the one with a table under it; a summary may come before that."""
+    problems: list[InputError] = []
+    for separator in SEPARATORS:
+        if not any(separator in line for line in head):
+            continue
+        lines = [_Line(number, cells) for number, line in enumerate(head) if any(cells := split(line, separator))]
+        found: dict[tuple[str, ...], tuple[tuple[int, ...], Layout | InputError]] = {}
+        for main, first in _candidates(lines):
+            rows = [line.cells for line in islice(takewhile(lambda line: not line.is_text, lines[first:]), SAMPLE_ROWS)]
+            meant = sum(
+                is_time_name(cell) or bool(names.band(cell)) or names.label(cell).is_level for cell in lines[main].cells
+            )
+            try:
+                if layout := _layout(lines[:first], main, rows, separator, only):
+                    score = min(len(rows), 3), layout.levels.width != "broadband", -first, meant
+                    found.setdefault(tuple(lines[main].cells), (score, replace(layout, skipped=lines[first].number)))
+            except NoFramesError as error:
+                problems.append(error)
+            except InputError as error:
+                found.setdefault(tuple(lines[main].cells), ((min(len(rows), 3), True, -first, meant), error))
+            if found and len(rows) == SAMPLE_ROWS and main + 1 == first:
+                break
+        if found:
+            if isinstance(best := max(found.values(), key=lambda pair: pair[0])[1], InputError):
+                raise best
+            return best
+    if problems:
+        raise problems[0]
+    raise NoFramesError(
+        "No header was found with a time and levels under it, such as `time,20,25,31.5,...` or `Date;Time;LAeq`."
+    )
+
+
+def _candidates(lines: list[_Line]) -> Iterator[tuple[int, int]]:
+    """The place of a row of names, and that of the first row of values, after any units or notes."""
+    for main, line in enumerate(lines):
+        if len(line.cells) > 1 and not line.has_stamp:
+            first = main + 1 + len(list(takewhile(lambda below: below.is_text, lines[main + 1 : main + 6])))
+            if first == len(lines) and any(map(is_time_name, line.cells)) and any(map(names.band, line.cells)):
+                raise NoFramesError("There are no frames under the header.")
+            if first < len(lines) and (lines[first].has_stamp or None in line.kinds):
+                yield main, first
+
+
+def _layout(top: list[_Line], main: int, rows: list[list[str]], separator: str, only: str | None) -> Layout | None:
+    maker = makers.recognise("\n".join("\t".join(line.cells) for line in top))
+    title = "\n".join(" ".join(line.cells) for line in top[:main])
+    columns = [replace(c, name=maker.names.get(c.name.lower(), c.name)) for c in _columns(top, main)]
+    if not (times := find_times(columns, rows, title)):
+        return None
+    # A vague name, such as `Noise source`, is a level's only over numbers.
+    filled = {index for row in rows for index, cell in enumerate(row) if stamps.kind(cell) == "number"}
+    rest = [
+        c for c in columns if c.index not in times.indices and (c.index in filled or not names.label(c.name).is_vague)
+    ]
+    if not (levels := find_levels(rest, only)):
+        return None
+    weighting = levels.label.weighting
+    if levels.width != "broadband" and not weighting:
+        said = re.search(maker.weighting_in_title, title) if maker.weighting_in_title else _SAID_OF_BANDS.search(title)
+        weighting = said and (said[1] or "Z").upper()
+    if maker is makers.UNKNOWN and _is_plain(times, levels, title):
+        maker = makers.PLAIN
+    zones = [times.stamp.name, *re.findall(r"(?i)time ?zone.*", title)]
+    zones += [
+        row[c.index]
+        for c in columns
+        if tidy(c.name) in (maker.zone_column, "time zone", "timezone")
+        for row in rows[:1]
+        if c.index < len(row)
+    ]
+    offset_s = next((offset for zone in zones if (offset := stamps.written_offset_s(zone)) is not None), None)
+    source = next((c.index for c in columns if _SOURCE.fullmatch(tidy(c.name))), None)
+    header = top[main].cells + [""] * (len(columns) - len(top[main].cells))
+    return Layout(maker, separator, 0, header, times, levels, weighting, offset_s, source)
+
+
+def _columns(top: list[_Line], main: int) -> list[Column]:
+    """Rows under the main one add to a name. Rows just above it are headings, which span to the right."""
+
+    def is_heading(line: _Line) -> bool:
+        said = [cell for cell in line.cells if cell]
+        about_columns = any(names.label(cell).is_level or is_time_name(cell) for cell in said)
+        return about_columns and not line.has_stamp and any(line.cells[1:]) and "number" not in line.kinds
+
+    own = [top[main].cells, *(line.cells for line in top[main + 1 :] if any(line.cells[1:]))]
+    above = [line.cells for line in takewhile(is_heading, reversed(top[max(main - 2, 0) : main]))]
+    columns, spanning = [], [""] * len(above)
+    for index, cells in enumerate(zip_longest(*own, *above, fillvalue="")):
+        name, over = " ".join(filter(None, dict.fromkeys(cells[: len(own)]))), cells[len(own) :]
+        if cells[0]:
+            spanning = [cell or last for cell, last in zip(over, spanning, strict=True)]
+        else:
+            name, spanning = " ".join(filter(None, [*over, name])), [""] * len(above)
+        columns.append(Column(index, name, " ".join(filter(None, spanning))))
+    return columns
+
+
+def _is_plain(times: TimeColumns, levels: LevelColumns, title: str) -> bool:
+    """Our own layout, whose bands are unweighted by definition."""
+    named = re.fullmatch(r"time\W*(s\W*)?", times.stamp.name) and levels.label == names.Label()
+    return bool(named) and levels.width == "third" and not re.search(r"\bA[- ]weight|dB ?\(?A\b", title)

@@ -1,0 +1,138 @@
+"""Which of a table's columns say when each frame was, and their cells as numbers."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+from apps.ingest.files import stamps
+from apps.ingest.files.levels import Column
+from apps.ingest.files.table import numbers
+
+_UNIT = r"(?:\W*(?:in )?(?P<unit>ms|s|sec|seconds|min|minutes|h|hours)\W*)?"
+_TIME = re.compile(
+    r"\W*(?:(?:start|end|stop|unix|utc|epoch|elapsed|time|date|stamp|ts|t|temps|zeit|seconds|offset)\W*?)+" + _UNIT
+)
+_DURATION = re.compile(r"(?:duration|elapsed(?: time)?|(?:measurement|run) ?time|period|interval|durée|dauer)" + _UNIT)
+_STOP = re.compile(r"\b(stop|end|ende|fin|until|to|bis)(?:\b|time|date)")
+_NOT_A_STAMP = re.compile(r"timer|max|min\b|peak|calib|creat|updat|receiv")
+_PARTS = ("year", "month", "day", "hour", "minute", "second")
+UNITS_S = {"ms": 0.001, "min": 60, "minutes": 60, "h": 3600, "hours": 3600}
+
+
+@dataclass(frozen=True)
+class Moment:
+    """One time for each row, in one column or several."""
+
+    indices: tuple[int, ...]
+    form: str  # `stamp`, `date and clock`, `clock`, `parts` or `number`
+    name: str
+    date: str = stamps.NO_DATE  # of a clock
+
+    def text(self) -> pl.Expr:
+        cells = [pl.col(str(index)).str.strip_chars().replace("", None) for index in self.indices]
+        if self.form == "date and clock":
+            # A spreadsheet's date cell comes with a midnight.
+            return pl.concat_str(cells[0].str.strip_suffix(" 00:00:00"), cells[1], separator=" ", ignore_nulls=True)
+        if self.form == "parts":
+            padded = [cell.str.replace(r"^(\d)\b", "0$1") for cell in cells] + [pl.lit("00")] * 2
+            return pl.format("{}-{}-{} {}:{}:{}", *padded[:6])
+        return cells[0]
+
+    def parse(self, text: pl.Series) -> pl.DataFrame:
+        """A `number`, or the columns of `stamp_parts`."""
+        if self.form == "number":
+            return numbers(text.alias("number").to_frame())
+        return stamps.stamp_parts(f"{self.date} " + text.str.strip_prefix("'") if self.form == "clock" else text)
+
+    @property
+    def unit_s(self) -> float | None:
+        found = _TIME.fullmatch(self.name) or _DURATION.fullmatch(self.name)
+        return UNITS_S.get(found["unit"], 1) if found and found["unit"] else None
+
+
+@dataclass(frozen=True)
+class TimeColumns:
+    stamp: Moment
+    marks_end: bool
+    stop: Moment | None
+    duration: Moment | None
+    dotted: bool  # as in 01.02.2027
+
+    @property
+    def indices(self) -> set[int]:
+        return {index for moment in (self.stamp, self.stop, self.duration) if moment for index in moment.indices}
+
+
+def tidy(name: str) -> str:
+    return " ".join(re.sub(r"\[[ymdhs:/. -]{5,}\]", "", name[:60].lower()).replace("_", " ").split())
+
+
+def is_time_name(name: str) -> bool:
+    return len(name) < 40 and bool(_TIME.fullmatch(tidy(name)))
+
+
+def find_times(columns: list[Column], rows: list[list[str]], title: str) -> TimeColumns | None:
+    """Stamps are known by their look in the first `rows`, and only numbers need a name."""
+    kinds, samples = {}, {}
+    for column in columns:
+        cells = [row[column.index] for row in rows if column.index < len(row) and row[column.index]]
+        kind = stamps.kind(cells[0]) if cells else None
+        if kind == "stamp" and all(cell.endswith(" 00:00:00") for cell in cells):
+            kind = "date"
+        if kind and (
+            kind != "number" or is_time_name(column.name) or _names_duration(column) or tidy(column.name) in _PARTS
+        ):
+            kinds[column], samples[column.index] = kind, cells[0]
+    lengths = [c for c in columns if _names_duration(c) and kinds.get(c) not in ("stamp", "date")]
+    timed = {c: kind for c, kind in kinds.items() if c not in lengths and not _NOT_A_STAMP.search(tidy(c.name))}
+    stops = {c: kind for c, kind in timed.items() if _STOP.search(tidy(c.name)) or _STOP.match(tidy(c.heading))}
+    starts = {c: kind for c, kind in timed.items() if c not in stops}
+    start, stop = _moment(starts, title), _moment(stops, "")
+    if stop and (not start or (set(starts.values()) == {"date"} and stop.form == "clock")):
+        start, stop, marks_end = _moment(timed, title), None, True
+    else:
+        marks_end = False
+    if not start and not (
+        start := _moment({c: kinds[c] for c in lengths if "elapsed" in tidy(c.name) and c in kinds}, "")
+    ):
+        return None
+    durations = [
+        Moment((c.index,), "number" if kinds.get(c) == "number" else "clock", tidy(c.name))
+        for c in lengths
+        if c.index not in start.indices
+    ]
+    dotted = bool(re.match(r"\d\d?\.\d\d?\.\d", start.date if start.form == "clock" else samples[start.indices[0]]))
+    return TimeColumns(start, marks_end, stop, durations[0] if durations else None, dotted)
+
+
+def _names_duration(column: Column) -> bool:
+    return bool(_DURATION.fullmatch(tidy(column.name)))
+
+
+def _moment(kinds: dict[Column, str], title: str) -> Moment | None:
+    def of(form: str, *columns: Column, date: str = stamps.NO_DATE) -> Moment:
+        return Moment(tuple(c.index for c in columns), form, tidy(" ".join(c.name for c in columns)), date)
+
+    first = {kind: column for column, kind in reversed(kinds.items()) if kind != "number" or is_time_name(column.name)}
+    parts = {tidy(column.name): column for column in kinds}
+    if "stamp" in first:
+        return of("stamp", first["stamp"])
+    if "date" in first and "clock" in first:
+        return of("date and clock", first["date"], first["clock"])
+    if all(part in parts for part in _PARTS[:4]):
+        return of("parts", *(parts[part] for part in _PARTS if part in parts))
+    if "clock" in first:
+        # A title may hold other dates too, such as that of a calibration.
+        lines = [
+            line
+            for line in title.splitlines()
+            if not re.search(r"(?i)calib|export|print|creat|generat|\b(end|stop)", line)
+            or re.search(r"(?i)start", line)
+        ]
+        dates = {found[0] for line in lines if (found := stamps.DATE_IN_TEXT.search(line))}
+        if len(dates) == 1 or "number" not in first:
+            return of("clock", first["clock"], date=dates.pop() if len(dates) == 1 else stamps.NO_DATE)
+    if "number" in first:
+        return of("number", first["number"])
+    return of("stamp", first["date"]) if "date" in first else None
