@@ -1,0 +1,1 @@
+"""Before and after a change: matched hours, control sensors, and a confidence interval."""
