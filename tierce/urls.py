@@ -5,9 +5,8 @@ from django.views.i18n import JavaScriptCatalog, set_language
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from apps.ingest.views import FramesView
-from apps.maps.api import SensorsGeoJsonView
+from apps.maps.api import ColumnsView, SensorsGeoJsonView
 from apps.sensors.api import unknown_path
-from apps.soundscape.views import EventsView, SeriesView, SummaryView
 from tierce.health import healthz
 
 admin.site.site_header = admin.site.site_title = "Tierce"
@@ -15,6 +14,7 @@ admin.site.index_title = "Administration"
 
 APPS = (
     "jobs",
+    "soundscape",
     "maps",
     "listening",
     "streets",
@@ -36,10 +36,8 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("healthz", healthz),
     path("api/v1/sensors/<slug:id>/frames", FramesView.as_view(), name="frames"),
-    path("api/v1/sensors/<slug:id>/summary", SummaryView.as_view()),
-    path("api/v1/sensors/<slug:id>/series", SeriesView.as_view()),
-    path("api/v1/sensors/<slug:id>/events", EventsView.as_view()),
     path("api/v1/sites/<slug:slug>/sensors.geojson", SensorsGeoJsonView.as_view(), name="geojson"),
+    path("api/v1/sites/<slug:slug>/columns", ColumnsView.as_view(), name="columns"),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
     path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema")),
     re_path(r"^api/v1/", unknown_path),

@@ -3,8 +3,8 @@
 from itertools import count
 
 from django.contrib.gis.geos import GEOSGeometry
-from django.db import connection, transaction
-from django.db.models import F
+from django.db import transaction
+from django.db.models import F, Q
 from shapely.geometry.base import BaseGeometry
 
 from apps.demo.sounds import ZONE
@@ -12,8 +12,7 @@ from apps.demo.town import plan, to_degrees
 from apps.ingest.models import Block
 from apps.maps.models import Shape
 from apps.sensors.models import THE_BEGINNING, Sensor, Site
-from apps.soundscape.analysis import SENSOR_LOCKS, reanalyse
-from apps.soundscape.models import Minute, Rollup
+from apps.soundscape.erasing import forget, hold
 from ml.acoustics.frames import US
 from ml.indicators.clock import day_around
 
@@ -44,7 +43,7 @@ def ensure_site() -> None:
 
 @transaction.atomic
 def remove_site() -> bool:
-    _hold(demo_sensors())
+    hold(demo_sensors())
     sensors = Sensor.objects.filter(site__simulated=True)
     Block.objects.filter(sensor__in=sensors).delete()
     sensors.delete()
@@ -54,29 +53,13 @@ def remove_site() -> bool:
 def thin(sensor: Sensor, now_s: int) -> None:
     """Keep a week, and of all but its last hours only the first minute of each."""
     oldest_s, complete_s = day_around(ZONE, now_s - HISTORY_S)[0], now_s // 3600 * 3600 - 3600
+    blocks = Block.objects.filter(sensor=sensor, end_us__lte=complete_s * US).alias(past=F("start_us") % (3600 * US))
+    dropped = blocks.filter(Q(end_us__lte=oldest_s * US) | Q(past__gte=KEPT_S * US))
     with transaction.atomic():
-        _hold([sensor])
-        blocks, minutes = Block.objects.filter(sensor=sensor), Minute.objects.filter(sensor=sensor)
-        blocks.filter(end_us__lte=oldest_s * US).delete()
-        minutes.filter(start_s__lt=oldest_s).delete()
-        Rollup.objects.filter(sensor=sensor, start_s__lt=oldest_s).delete()
-        blocks.alias(past=F("start_us") % (3600 * US)).filter(
-            past__gte=KEPT_S * US, end_us__lte=complete_s * US
-        ).delete()
-        dropped = minutes.alias(past=F("start_s") % 3600).filter(past__gte=KEPT_S, start_s__lt=complete_s)
-        hours_s = {start_s // 3600 * 3600 for start_s in dropped.values_list("start_s", flat=True)}
-        dropped.delete()
-        Rollup.objects.filter(sensor=sensor, unit=Rollup.HOUR, start_s__in=hours_s).delete()
-        for hour_s in hours_s:
-            reanalyse(sensor, hour_s, hour_s + KEPT_S)
-
-
-def _hold(sensors: list[Sensor]) -> None:
-    """Keep workers and batches off these sensors until the transaction ends."""
-    keys = [sensor.pk for sensor in sensors]
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(%s, key) FROM unnest(%s::int[]) key", [SENSOR_LOCKS, keys])
-        cursor.execute("SELECT 1 FROM sensors_sensor WHERE id = ANY(%s) FOR UPDATE", [keys])
+        hold([sensor])
+        if spans_us := list(dropped.values_list("start_us", "end_us")):
+            dropped.delete()
+            forget(sensor, [(start_us // US, -(-end_us // US)) for start_us, end_us in spans_us])
 
 
 def _is_free(slug: str) -> bool:

@@ -1,59 +1,92 @@
-"""Sensors as GeoJSON features (RFC 7946), with flat properties that any GIS reads as columns."""
+"""A site's sensors as a table with flat names: as GeoJSON features (RFC 7946) for any GIS, or as the map's columns."""
 
 import time
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, NamedTuple
 
+import numpy as np
+from django.db import connection
 from django.db.models import QuerySet
 
-from apps.sensors.models import Placement, Sensor, Site, placement_at
+from apps.sensors.models import Sensor, Site, placement_at, stays
 from apps.sensors.stamps import iso
-from apps.soundscape import history
-from ml.indicators.summary import Summary
-from ml.indicators.tally import Tally
+from apps.soundscape import codec, history, stored
+from apps.soundscape.indicators import INDICATORS
+from apps.soundscape.models import Latest
+from ml.indicators.clock import When
+from ml.indicators.summary import Columns, as_lists, as_rows
 
 Feature = dict[str, Any]
-FLAT_NAMES = {"presence": "presence_{}", "source_laeq_db": "{}_laeq_db"}
+Table = dict[str, list[Any]]  # a row for each place where a sensor stood
+MAPPED = ("sensor", "name", "state", "lon", "lat", "end_s", "stale_at_s", "coverage", "ambiance", *INDICATORS)
 
 
-def latest_features(site: Site, sensors: QuerySet[Sensor]) -> list[Feature]:
-    """Each sensor's last minute of data, where it stands now."""
-    now_s, features = time.time(), []
-    nothing = history.summarise_for(site, Tally(), 0)
-    for sensor in _loaded(sensors.exclude(state=Sensor.State.RETIRED)):
-        latest, placement = getattr(sensor, "latest", None), sensor.placement
-        if latest and placement_at(sensor.placements.all(), latest.end_s - 1).position == placement.position:
-            # PostgreSQL gives the keys back in its own order.
-            summary = {name: latest.summary.get(name) for name in nothing} | {
-                "presence": nothing["presence"] | latest.summary["presence"]
-            }
-            feature = _feature(sensor, placement, (latest.start_s, latest.end_s), summary)
-            feature["properties"] |= {"stale_at": iso(latest.stale_at_s), "stale": latest.stale_at_s < now_s}
-        else:
-            feature = _feature(sensor, placement, None, nothing)
-            feature["properties"] |= {"stale_at": None, "stale": True}
-        moves = [stay[1][0] for stay in _stays(sensor, 0, int(now_s) + 1)][1:]
-        feature["properties"]["moved_at"] = iso(moves[-1]) if moves else None
-        features.append(feature | {"id": sensor.slug})
-    return features
+class Place(NamedTuple):
+    """A placement, without the cost of a model and a geometry."""
+
+    since_s: int
+    spot: tuple[float, float, float | None]
+    calibration_db: float
 
 
-def period_features(
-    site: Site, sensors: QuerySet[Sensor], start_s: int | None, end_s: int | None, *, fine: bool
-) -> list[Feature]:
-    """A feature for each place where a sensor stood in the period."""
-    features = []
+class Listed(NamedTuple):
+    key: int
+    slug: str
+    name: str
+    state: str
+    places: list[Place]
+
+
+def site_table(
+    site: Site,
+    sensors: QuerySet[Sensor],
+    start_s: int | None = None,
+    end_s: int | None = None,
+    when: When = When(),
+    *,
+    fine: bool = False,
+    names: Iterable[str] | None = None,
+) -> Table:
+    """With no bounds and no filter, each sensor's last minute of data, where it stands now."""
     with history.snapshot():
-        for sensor in _loaded(sensors):
-            latest = getattr(sensor, "latest", None)
-            stays = list(_stays(sensor, *history.bounds(sensor, latest, start_s, end_s)))
-            tallies = history.tally_periods(latest, [period for _, period in stays])
-            for number, ((placement, period), tally) in enumerate(zip(stays, tallies, strict=True), 1):
-                summary = history.summarise_for(site, tally, period[1] - period[0], fine=fine)
-                if summary["covered_s"] or sensor.state != Sensor.State.RETIRED:
-                    key = sensor.slug if number == 1 else f"{sensor.slug}:{number}"
-                    features.append(_feature(sensor, placement, period, summary) | {"id": key})
-    return features
+        if start_s is None and end_s is None and when == When():
+            table, columns = _latest(site, _listed(sensors.exclude(state=Sensor.State.RETIRED)))
+        else:
+            table, columns = _period(site, _listed(sensors), start_s, end_s, when, fine)
+    if names is None:
+        return table | as_lists(columns)
+    table |= as_lists({name: columns[name] for name in names if name in columns})
+    return {name: table[name] for name in names if name in table}
+
+
+def site_columns(
+    site: Site, sensors: QuerySet[Sensor], start_s: int | None = None, end_s: int | None = None, when: When = When()
+) -> Table:
+    """One row a sensor: if it moved in the period, of the last place where it has data."""
+    table = site_table(site, sensors, start_s, end_s, when, names=MAPPED)
+    chosen: dict[str, int] = {}
+    for row, slug in enumerate(table["sensor"]):
+        if slug not in chosen or table["coverage"][row] or not table["coverage"][chosen[slug]]:
+            chosen[slug] = row
+    return table if len(chosen) == len(table["sensor"]) else rows_of(table, list(chosen.values()))
+
+
+def rows_of(table: Table, rows: list[int]) -> Table:
+    return {name: [values[row] for row in rows] for name, values in table.items()}
+
+
+def as_features(table: Table) -> list[Feature]:
+    properties: Table = {}
+    for name, values in table.items():
+        if name in ("start_s", "end_s", "stale_at_s", "moved_at_s"):
+            stamps = {time_s: None if time_s is None else iso(time_s) for time_s in set(values)}
+            properties[name.removesuffix("_s")] = list(map(stamps.get, values))
+        elif name not in ("id", "lon", "lat"):
+            properties[name] = values
+    return [
+        {"type": "Feature", "geometry": {"type": "Point", "coordinates": (lon, lat)}, "properties": row, "id": key}
+        for key, lon, lat, row in zip(table["id"], table["lon"], table["lat"], as_rows(properties), strict=True)
+    ]
 
 
 def drop_empty_columns(features: list[Feature]) -> None:
@@ -63,39 +96,75 @@ def drop_empty_columns(features: list[Feature]) -> None:
         feature["properties"] = {name: value for name, value in feature["properties"].items() if name in filled}
 
 
-def _loaded(sensors: QuerySet[Sensor]) -> QuerySet[Sensor]:
-    return sensors.select_related("site", "latest").prefetch_related("placements")
+def _listed(sensors: QuerySet[Sensor]) -> list[Listed]:
+    listed = {key: Listed(key, *rest, []) for key, *rest in sensors.values_list("pk", "slug", "name", "state")}
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT sensor_id, date_part('epoch', since)::int8, ST_X(position), ST_Y(position), height_m,
+                      calibration_db::float8 FROM sensors_placement WHERE sensor_id = ANY(%s::int[]) ORDER BY since""",
+            [stored.array(listed)],
+        )
+        for key, since_s, lon, lat, height_m, calibration_db in cursor.fetchall():
+            listed[key].places.append(Place(since_s, (lon, lat, height_m), calibration_db))
+    return [sensor for sensor in listed.values() if sensor.places]
 
 
-def _stays(sensor: Sensor, start_s: int, end_s: int) -> Iterator[tuple[Placement, tuple[int, int]]]:
-    placements = sensor.placements.all()
-    here = placement_at(placements, start_s)
-    for placement in placements:
-        moved = (placement.position, placement.height_m) != (here.position, here.height_m)
-        if moved and max(start_s, here.since_s) < placement.since_s < end_s:
-            yield here, (start_s, placement.since_s)
-            here, start_s = placement, placement.since_s
-    yield here, (start_s, end_s)
+def _latest(site: Site, sensors: list[Listed]) -> tuple[Table, Columns]:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT sensor_id, start_s, end_s, stale_at_s, {', '.join(stored.TALLY)} FROM {Latest._meta.db_table} "
+            "WHERE sensor_id = ANY(%s::int[])",
+            [stored.array(sensor.key for sensor in sensors)],
+        )
+        states = {state[0]: state[1:] for state in cursor.fetchall()}
+    now_s, rows, times, moves = time.time(), [], [], []
+    for sensor in sensors:
+        place, state, moved_s = sensor.places[0], states.get(sensor.key), None
+        if len(sensor.places) > 1:
+            place, visits = placement_at(sensor.places, now_s), stays(sensor.places, 0, int(now_s) + 1)
+            moved_s = visits[-1][1][0] or None
+            if state and placement_at(sensor.places, state[1] - 1).spot[:2] != place.spot[:2]:
+                state = None  # its last minute was elsewhere
+        rows.append((sensor, place, sensor.slug))
+        times.append(state or (None, None, None))
+        moves.append(moved_s)
+    known = np.array([row for row, state in enumerate(times) if state[0] is not None], int)
+    tallies = codec.unpack_tallies(*([times[row][column] for row in known.tolist()] for column in (3, 4, 5)))
+    starts_s, ends_s, stale_at_s = ([state[column] for state in times] for column in range(3))
+    day_periods = (
+        history.calendar_of(site.timezone, site.periods).slices(np.array(ends_s)[known].astype(np.int64) - 1) % 3
+    )
+    tallies = tallies.placed(day_periods).added(np.arange(len(known)), known, len(rows))
+    spans_s = [end - start if end else 0 for start, end in zip(starts_s, ends_s, strict=True)]
+    table = _table(site, rows) | {"start_s": starts_s, "end_s": ends_s, "stale_at_s": stale_at_s, "moved_at_s": moves}
+    table["stale"] = [time_s is None or time_s < now_s for time_s in stale_at_s]
+    return table, history.summarise_for(site, tallies, spans_s)
 
 
-def _feature(sensor: Sensor, placement: Placement, period: tuple[int, int] | None, summary: Summary) -> Feature:
-    properties = {
-        "sensor": sensor.slug,
-        "name": str(sensor),
-        "state": sensor.state,
-        "simulated": sensor.site.simulated,
-        "height_m": placement.height_m,
-        "calibration_db": float(placement.calibration_db),
-        "start": iso(period[0]) if period else None,
-        "end": iso(period[1]) if period else None,
+def _period(
+    site: Site, sensors: list[Listed], start_s: int | None, end_s: int | None, when: When, fine: bool
+) -> tuple[Table, Columns]:
+    rows, periods = [], []
+    for sensor, (key, *bounds) in zip(sensors, history.bounded([s.key for s in sensors], start_s, end_s), strict=True):
+        for number, (place, period) in enumerate(stays(sensor.places, *bounds), 1):
+            rows.append((sensor, place, sensor.slug if number == 1 else f"{sensor.slug}:{number}"))
+            periods.append((key, *period))
+    columns = history.columns(site, periods, when, fine)
+    table = _table(site, rows) | {
+        "start_s": [period[1] for period in periods],
+        "end_s": [period[2] for period in periods],
     }
-    for name, value in summary.items():
-        if name in FLAT_NAMES:
-            properties |= {FLAT_NAMES[name].format(source): part for source, part in value.items()}
-        else:
-            properties[name] = value
+    shown = np.flatnonzero((columns["covered_s"] > 0) | np.array([row[0].state != "retired" for row in rows], bool))
+    return rows_of(table, shown.tolist()), {name: values[shown] for name, values in columns.items()}
+
+
+def _table(site: Site, rows: list[tuple[Listed, Place, str]]) -> Table:
     return {
-        "type": "Feature",
-        "geometry": {"type": "Point", "coordinates": placement.position.coords},
-        "properties": properties,
+        "id": [key for _, _, key in rows],
+        "sensor": [sensor.slug for sensor, _, _ in rows],
+        "name": [sensor.name or sensor.slug for sensor, _, _ in rows],
+        "state": [sensor.state for sensor, _, _ in rows],
+        "simulated": [site.simulated] * len(rows),
+        **{name: [place.spot[axis] for _, place, _ in rows] for axis, name in enumerate(("lon", "lat", "height_m"))},
+        "calibration_db": [place.calibration_db for _, place, _ in rows],
     }

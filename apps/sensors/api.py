@@ -1,11 +1,14 @@
 """What the API's views share: finding what the caller may see, reading a period, JSON, and errors."""
 
+import gzip
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import orjson
 from django.http import Http404, HttpRequest, JsonResponse
+from django.utils.cache import patch_vary_headers
+from django.utils.decorators import method_decorator
 from django.views.decorators.csrf import csrf_exempt
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter
@@ -55,6 +58,21 @@ class FirstRenderer(DefaultContentNegotiation):
     ) -> tuple[BaseRenderer, str]:
         renderer = next(iter(renderers))
         return renderer, renderer.media_type
+
+
+def _compress(view: Callable[..., Any]) -> Callable[..., Any]:
+    def compressing(request: HttpRequest, *args: Any, **kwargs: Any) -> Any:
+        response = view(request, *args, **kwargs).render()
+        patch_vary_headers(response, ["Accept-Encoding"])
+        if len(response.content) > 1000 and "gzip" in request.headers.get("Accept-Encoding", ""):
+            response.content, response["Content-Encoding"] = gzip.compress(response.content, 1), "gzip"
+        return response
+
+    return compressing
+
+
+# For large answers of numbers. Django's own `gzip_page` compresses harder, which takes longer than it saves.
+compressed = method_decorator(_compress, name="dispatch")
 
 
 def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:

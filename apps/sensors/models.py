@@ -1,9 +1,9 @@
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from decimal import Decimal
 from functools import cache
-from typing import Any
+from typing import Any, Protocol, TypeVar
 from zoneinfo import ZoneInfo, available_timezones
 
 from django.contrib.auth.models import AnonymousUser, User
@@ -200,6 +200,9 @@ class Sensor(models.Model):
         """Where it stands now."""
         return placement_at(self.placements.all(), datetime.now(UTC).timestamp())
 
+    def stays(self, start_s: int, end_s: int) -> list[tuple["Placement", tuple[int, int]]]:
+        return stays(list(self.placements.all()), start_s, end_s)
+
     def place(self, since: datetime, **values: Any) -> None:
         Placement.objects.update_or_create(sensor=self, since=since.replace(microsecond=0), defaults=values)
 
@@ -229,13 +232,38 @@ class Placement(models.Model):
         return f"{self.position.y:.5f}, {self.position.x:.5f}"
 
     @property
+    def spot(self) -> tuple[float, float, float | None]:
+        return self.position.x, self.position.y, self.height_m
+
+    @property
     def since_s(self) -> int:
         return int(self.since.timestamp())
 
 
-def placement_at(placements: "Sequence[Placement] | models.QuerySet[Placement]", time_s: float) -> Placement:
+class Placed(Protocol):
+    @property
+    def since_s(self) -> int: ...
+
+    @property
+    def spot(self) -> tuple[float, float, float | None]: ...
+
+
+P = TypeVar("P", bound=Placed)
+
+
+def placement_at(placements: Iterable[P], time_s: float) -> P:
     first, *later = placements
     return next((placement for placement in reversed(later) if placement.since_s <= time_s), first)
+
+
+def stays(placements: Sequence[P], start_s: int, end_s: int) -> list[tuple[P, tuple[int, int]]]:
+    """Each place where a sensor stood in a period, with the part of the period that it stood there."""
+    here, found = placement_at(placements, start_s), []
+    for placement in placements:
+        if max(start_s, here.since_s) < placement.since_s < end_s and placement.spot != here.spot:
+            found.append((here, (start_s, placement.since_s)))
+            here, start_s = placement, placement.since_s
+    return [*found, (here, (start_s, end_s))]
 
 
 class ApiKey(models.Model):

@@ -1,9 +1,9 @@
 """One round of a worker: claim pending seconds of many sensors, analyse them together, and commit it all at once."""
 
 import logging
+import time
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
-from itertools import groupby
 
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Q
@@ -11,32 +11,34 @@ from django.db.models import Q
 from apps.ingest.models import Pending
 from apps.ingest.reading import Span, blocks_in, measured_frames
 from apps.sensors.models import Sensor
-from apps.soundscape.history import Period
 from apps.soundscape.models import latest_changed
 from apps.soundscape.recording import record
+from apps.soundscape.stored import Period, merged
 from ml.acoustics.frames import US
 from ml.acoustics.grid import Window
 from ml.indicators.seconds import MARGIN_S, analyse
 from ml.presence.context import AHEAD_S, PAST_S
 from ml.presence.model import current_model
 
-ROUND_ROWS, ROUND_S = 200, 6000  # a round stays short, so that live frames never wait long behind a backlog
+ROUND_ROWS, ROUND_S = 600, 8000  # a round stays short, so that live frames never wait long behind a backlog
+LIVE_S, BACKLOG_SENSORS = 120, 40
+RETALLY_COST = 0.25  # of a second that is only tallied again
 SENSOR_LOCKS = 1  # the first key of the advisory locks that give each sensor to one worker at a time
 
 logger = logging.getLogger(__name__)
 
 
-def analyse_pending() -> bool:
-    """Returns whether there was anything to do."""
+def analyse_pending() -> int:
+    """Returns how many pending rows it took."""
     with transaction.atomic():
         claimed = _claim()
         if not claimed:
-            return False
+            return 0
         sensors = Sensor.objects.select_related("site").in_bulk({row.sensor_id for row in claimed})
         changed = _attempt(sensors, claimed)
     if changed:
         latest_changed.send_robust(None, sensors=changed)
-    return True
+    return len(claimed)
 
 
 def reanalyse(sensor: Sensor, start_s: int | None = None, end_s: int | None = None) -> int:
@@ -53,13 +55,19 @@ def reanalyse(sensor: Sensor, start_s: int | None = None, end_s: int | None = No
 
 
 def _claim() -> list[Pending]:
-    """The newest work first, which puts live frames ahead of any backlog."""
-    due = Pending.objects.filter(Q(retry_at=None) | Q(retry_at__lte=datetime.now(UTC))).order_by("-end_s")
-    rows, length_s = [], 0
-    for row in due.select_for_update(skip_locked=True)[:ROUND_ROWS]:
+    """Live frames first. Then the newest of the backlog, sensor by sensor, since long stretches cost less."""
+    due = Pending.objects.filter(Q(retry_at=None) | Q(retry_at__lte=datetime.now(UTC)))
+    due, live_s = due.select_for_update(skip_locked=True), time.time() - LIVE_S
+    candidates = list(due.order_by("-end_s")[:ROUND_ROWS])
+    behind = list(dict.fromkeys(row.sensor_id for row in candidates if row.end_s <= live_s))[:BACKLOG_SENSORS]
+    candidates = [row for row in candidates if row.end_s > live_s]
+    if behind:
+        candidates += due.filter(sensor__in=behind, end_s__lte=live_s).order_by("sensor_id", "-end_s")[:ROUND_ROWS]
+    rows, length_s = [], 0.0
+    for row in candidates:
         if length_s < ROUND_S:
             rows.append(row)
-            length_s += row.end_s - row.start_s
+            length_s += (row.end_s - row.start_s) * (RETALLY_COST if row.retally else 1)
     with connection.cursor() as cursor:
         cursor.execute(
             "SELECT key FROM unnest(%s::int[]) key WHERE pg_try_advisory_xact_lock(%s, key)",
@@ -76,7 +84,8 @@ def _attempt(sensors: dict[int, Sensor], rows: list[Pending]) -> list[Sensor]:
             periods = _affected(rows)
             frames = measured_frames([Span.of_seconds(*period, MARGIN_S) for period in periods])
             windows = [Window(runs, start_s, end_s) for runs, (_, start_s, end_s) in zip(frames, periods, strict=True)]
-            changed = record(sensors, periods, analyse(windows, current_model()))
+            retallied = [(row.sensor_id, row.start_s, row.end_s) for row in rows if row.retally]
+            changed = record(sensors, periods, analyse(windows, current_model()), retallied)
             Pending.objects.filter(pk__in=[row.pk for row in rows]).delete()
             return changed
     except (OperationalError, InterfaceError):
@@ -96,14 +105,4 @@ def _attempt(sensors: dict[int, Sensor], rows: list[Pending]) -> list[Sensor]:
 
 def _affected(rows: Iterable[Pending]) -> list[Period]:
     """New frames change the seconds that look ahead to them and back at them."""
-    periods: list[Period] = []
-    for key, own in groupby(sorted(rows, key=lambda row: (row.sensor_id, row.start_s)), lambda row: row.sensor_id):
-        spans: list[list[int]] = []
-        for row in own:
-            start_s, end_s = row.start_s - AHEAD_S - 1, row.end_s + PAST_S + 1
-            if spans and start_s // 60 <= (spans[-1][1] - 1) // 60:
-                spans[-1][1] = max(spans[-1][1], end_s)
-            else:
-                spans.append([start_s, end_s])
-        periods += [(key, start_s, end_s) for start_s, end_s in spans]
-    return periods
+    return merged((row.sensor_id, row.start_s - AHEAD_S - 1, row.end_s + PAST_S + 1) for row in rows if not row.retally)

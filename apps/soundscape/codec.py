@@ -1,42 +1,96 @@
-"""The stored forms of seconds and tallies. A change to either layout needs a new version and a migration."""
+"""The stored forms of seconds, tallies and spectra. A change to a layout needs a new version and a migration."""
 
-import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 import zstandard
+from scipy import sparse
 
+from ml.acoustics.bands import NOMINAL_HZ
 from ml.indicators.seconds import SECOND
-from ml.indicators.tally import Tally
+from ml.indicators.tally import BINS, WIDTH, Tallies
 
-VERSION = b"\x01"
-_PEAKS = struct.Struct("<idid")
-_TALLY_BYTES = Tally().vector.nbytes
+Blob = bytes | memoryview
+VERSION = b"\x02"
+SPECTRUM = (2, 2, len(NOMINAL_HZ))  # thirds and octaves; unweighted energy times seconds, and seconds; bands
+_SUMS = np.dtype([("version", "S1"), ("vector", "<f8", WIDTH), ("peaks", "<i8", 2)])
+_BIN = np.dtype([("step", "<u2"), ("seconds", "<f4")])  # from the last bin that holds anything
 
 
-def pack_seconds(seconds: np.ndarray) -> bytes:
+def pack_seconds(minutes: Iterable[np.ndarray]) -> list[bytes]:
     """Byte by byte across the records, since like bytes compress together."""
-    return VERSION + zstandard.compress(seconds.view(np.uint8).reshape(len(seconds), -1).T.tobytes(), 1)
+    return _close(seconds.view(np.uint8).reshape(len(seconds), -1).T.tobytes() for seconds in minutes)
 
 
-def unpack_seconds(blobs: Iterable[bytes | memoryview]) -> np.ndarray:
-    planes = [np.frombuffer(_open(blob), np.uint8).reshape(SECOND.itemsize, -1) for blob in blobs]
-    return np.hstack(planes).T.copy().view(SECOND)[:, 0] if planes else np.zeros(0, SECOND)
+def unpack_seconds(blobs: Iterable[Blob]) -> np.ndarray:
+    return unpack_minutes(blobs)[0]
 
 
-def pack_tally(tally: Tally) -> bytes:
-    peaks, models = _PEAKS.pack(*tally.loudest_frame, *tally.loudest_second), np.array(sorted(tally.models), "<u4")
-    return VERSION + zstandard.compress(tally.vector.tobytes() + peaks + models.tobytes(), 1)
+def unpack_minutes(blobs: Iterable[Blob]) -> tuple[np.ndarray, list[int]]:
+    """All their seconds, and how many each has."""
+    planes = [np.frombuffer(body, np.uint8).reshape(SECOND.itemsize, -1).T for body in _open(blobs)]
+    counts = list(map(len, planes))
+    records = np.empty((sum(counts), SECOND.itemsize), np.uint8)
+    if planes:
+        np.concatenate(planes, out=records)
+    return records.view(SECOND)[:, 0], counts
 
 
-def unpack_tally(blob: bytes | memoryview) -> Tally:
-    body = _open(blob)
-    peaks = _PEAKS.unpack_from(body, _TALLY_BYTES)
-    models = np.frombuffer(body, "<u4", offset=_TALLY_BYTES + _PEAKS.size)
-    return Tally(np.frombuffer(body, "<f8", _TALLY_BYTES // 8), peaks[:2], peaks[2:], frozenset(models.tolist()))
+def pack_tallies(tallies: Tallies) -> list[tuple[bytes, bytes, bytes]]:
+    """The fields of `Tallied`, for each row."""
+    sums = np.zeros(len(tallies), _SUMS)
+    sums["version"], sums["vector"], sums["peaks"] = VERSION, tallies.vectors, tallies.peaks
+    histograms = tallies.histograms.sorted_indices()
+    firsts, bins = histograms.indptr[:-1][np.diff(histograms.indptr) > 0], np.zeros(histograms.nnz, _BIN)
+    bins["step"], bins["seconds"] = np.diff(histograms.indices, prepend=0), histograms.data
+    bins["step"][firsts] = histograms.indices[firsts]
+    packed = _close(bins[first:end].tobytes() for first, end in pairwise(histograms.indptr.tolist()))
+    versions = [np.array(sorted(models), "<u4").tobytes() for models in tallies.models]
+    return [(sums[row : row + 1].tobytes(), packed[row], versions[row]) for row in range(len(tallies))]
 
 
-def _open(blob: bytes | memoryview) -> bytes:
-    if bytes(blob[:1]) != VERSION:
+def unpack_tallies(sums: Sequence[Blob], histograms: Sequence[Blob] = (), versions: Sequence[Blob] = ()) -> Tallies:
+    """From `sums` alone, they have no percentiles and name no model."""
+    records = np.frombuffer(b"".join(sums), _SUMS)
+    if (records["version"] != VERSION).any():
         raise ValueError("This summary has a version that is unknown to this release.")
-    return zstandard.decompress(blob[1:])
+    matrix = sparse.csr_array((len(sums), 2 * BINS))
+    if histograms:
+        bodies = _open(histograms)
+        bins, counts = np.frombuffer(b"".join(bodies), _BIN), np.array(list(map(len, bodies))) // _BIN.itemsize
+        bounds, reached = np.append(0, counts.cumsum()).astype(np.int32), np.zeros(len(bins) + 1, np.int32)
+        np.cumsum(bins["step"], out=reached[1:], dtype=np.int32)
+        indices = reached[1:] - reached[bounds[:-1]].repeat(counts)
+        matrix = sparse.csr_array((bins["seconds"].astype(float), indices, bounds), matrix.shape)
+    models = [_models(bytes(blob)) for blob in versions] or [frozenset()] * len(sums)
+    return Tallies(records["vector"].copy(), records["peaks"].copy(), matrix, models)
+
+
+def pack_spectra(spectra: np.ndarray) -> list[bytes]:
+    return _close(spectrum.astype("<f4").tobytes() for spectrum in spectra)
+
+
+def unpack_spectra(blobs: Sequence[Blob]) -> np.ndarray:
+    """(blobs, the values of `SPECTRUM`)"""
+    return np.frombuffer(b"".join(_open(blobs)), "<f4").reshape(len(blobs), np.prod(SPECTRUM)).astype(float)
+
+
+@lru_cache(maxsize=256)
+def _models(blob: bytes) -> frozenset[int]:
+    return frozenset(np.frombuffer(blob, "<u4").tolist())
+
+
+def _close(bodies: Iterable[bytes]) -> list[bytes]:
+    compress = zstandard.ZstdCompressor(1).compress
+    return [VERSION + compress(body) for body in bodies]
+
+
+def _open(blobs: Iterable[Blob]) -> list[bytes]:
+    decompress, bodies = zstandard.ZstdDecompressor().decompress, []
+    for blob in blobs:
+        if bytes(blob[:1]) != VERSION:
+            raise ValueError("This summary has a version that is unknown to this release.")
+        bodies.append(decompress(blob[1:]))
+    return bodies

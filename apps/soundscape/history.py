@@ -1,120 +1,158 @@
-"""Any period of a sensor's history, from the fewest rows: days, then hours, then minutes at the edges."""
+"""Any periods of a site's history, from the fewest rows: whole units of its calendar, and seconds at the edges."""
 
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from datetime import tzinfo
+from dataclasses import dataclass
+from functools import lru_cache
 from zoneinfo import ZoneInfo
 
 import numpy as np
 from django.db import connection, transaction
+from numpy.typing import ArrayLike
 
-from apps.sensors.models import Sensor, Site
-from apps.soundscape import codec
-from apps.soundscape.models import Latest, Rollup
+from apps.sensors.models import Site
+from apps.soundscape import codec, stored
+from apps.soundscape.models import Latest
+from apps.soundscape.stored import Period
 from ml.errors import InputError
-from ml.indicators.clock import day_around, hour_around, zone_offsets
-from ml.indicators.summary import Summary, summarise
-from ml.indicators.tally import Tally
+from ml.indicators.calendar import DAY, HOUR, QUARTER, SECONDS, STRETCH, Calendar, single_seconds
+from ml.indicators.clock import DayPeriods, When
+from ml.indicators.summary import Columns, Summary, as_summaries, summarise
+from ml.indicators.tally import Tallies
 
-MAX_SCANNED_S = 7 * 86_400  # of single seconds, in one answer
-Period = tuple[int, int, int]  # a sensor's key, a start and an end in seconds
-Around = Callable[[tzinfo, int], tuple[int, int]]
+MAX_SCANNED_S = 7 * 86_400  # of one sensor's single seconds, in one answer
+BATCH_S = 300_000  # of single seconds in memory at once
+BATCH_PERIODS = 500
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What some periods are made of."""
+
+    calendar: Calendar
+    when: When
+    runs: list[tuple[int, int, int, str]]  # of rollups
+    run_owners: np.ndarray  # the period that each belongs to
+    edges: list[Period]  # of single seconds, each inside a quarter of an hour
+    edge_owners: np.ndarray
+
+    def read_rollups(self, columns: Sequence[str]) -> tuple[list[Sequence[memoryview]], np.ndarray, np.ndarray]:
+        """The rows' blobs, the period that each counts in (or -1), and the period of the day in which it starts."""
+        run, start_s, blobs = stored.read_rollups(self.runs, columns)
+        slices = self.calendar.slices(start_s)
+        unsifted = np.array([unit in (QUARTER, HOUR, STRETCH, DAY) for *_, unit in self.runs], bool)[run]
+        return blobs, np.where(unsifted & ~self.when.slices()[slices], -1, self.run_owners[run]), slices % 3
 
 
 @contextmanager
 def snapshot() -> Iterator[None]:
-    """Several reads that see one state, while workers commit."""
+    """Several reads that see one state, while workers commit. Inside a transaction, that one's state."""
+    if connection.in_atomic_block:
+        yield
+        return
     with transaction.atomic(), connection.cursor() as cursor:
         cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
         yield
 
 
 def read_seconds(periods: Sequence[Period], heard: int = 0) -> list[np.ndarray]:
-    """The `SECOND` records of each period. `heard` keeps only minutes with an event of those sources."""
-    condition = "start_s > period.start_s - 60" + (f" AND heard & {heard:d} > 0" if heard else "")
-    found = map(codec.unpack_seconds, _blobs(periods, "seconds", "soundscape_minute", condition))
-    return [s[slice(*s["time_s"].searchsorted(period[1:]))] for s, period in zip(found, periods, strict=True)]
+    """The `SECOND` records of each period, with `excluded` set. `heard` keeps only minutes with those sources."""
+    seconds = stored.read_marked(periods, heard)
+    return [seconds.records[first:end] for first, end in zip(*seconds.ranges(periods), strict=True)]
 
 
-def read_tallies(periods: Sequence[Period], unit: str) -> list[Iterator[Tally]]:
-    """The rollups that start in each period."""
-    condition = f"unit = '{unit}' AND start_s >= period.start_s"
-    return [map(codec.unpack_tally, blobs) for blobs in _blobs(periods, "tally", "soundscape_rollup", condition)]
+def columns(site: Site, periods: Sequence[Period], when: When = When(), fine: bool = False) -> Columns:
+    """A value for each period. Bounds off the quarters of an hour read single seconds, up to `MAX_SCANNED_S`."""
+    calendar = calendar_of(site.timezone, site.periods)
+    spans_s = [calendar.length_s(start_s, end_s, when) for _, start_s, end_s in periods]
+    return summarise_for(site, tally(periods, when), spans_s, fine=fine)
 
 
-def tally_periods(latest: Latest | None, periods: Sequence[tuple[int, int]]) -> list[Tally]:
-    if latest is None:
-        return [Tally() for _ in periods]
-    zone, key = ZoneInfo(latest.timezone), latest.sensor_id
-    days: list[Period] = []
-    hours: list[Period] = []  # two for each period: before its days, and after
-    rests: list[Period] = []
-    for start_s, end_s in periods:
-        first_hour, last_hour = _whole(hour_around, zone, start_s, min(end_s, latest.rolled_s))
-        first_day, last_day = _whole(day_around, zone, first_hour, last_hour)
-        days.append((key, first_day, last_day))
-        hours += [(key, first_hour, first_day), (key, last_day, last_hour)]
-        rests += [(key, start_s, first_hour), (key, last_hour, end_s)]
-    if (
-        sum(min(end_s - start_s, 7200) for _, start_s, end_s in rests if start_s < min(end_s, latest.newest_s))
-        > MAX_SCANNED_S
-    ):
-        raise InputError(
-            "That reads over 7 days of single seconds. Ask for less, or for steps that are whole local hours."
+def tally(periods: Sequence[Period], when: When) -> Tallies:
+    with snapshot():
+        totals = [_tally(plan, len(periods)) for plan in plans(periods, when)]
+    if len(totals) <= 1:
+        return totals[0] if totals else Tallies.empty(len(periods))
+    into = np.tile(np.arange(len(periods)), len(totals))
+    return Tallies.stack(totals).added(np.arange(len(into)), into, len(periods))
+
+
+def summaries(site: Site, periods: Sequence[Period], when: When = When(), fine: bool = False) -> list[Summary]:
+    return as_summaries(columns(site, periods, when, fine))
+
+
+def summarise_for(site: Site, tallies: Tallies, spans_s: ArrayLike, *, fine: bool = False) -> Columns:
+    return summarise(tallies, spans_s, periods=site.day_periods, pleasantness_model=site.pleasantness_model, fine=fine)
+
+
+@lru_cache(maxsize=256)
+def calendar_of(timezone: str, periods: str) -> Calendar:
+    return Calendar(ZoneInfo(timezone), DayPeriods.parse(periods))
+
+
+def plans(periods: Sequence[Period], when: When) -> Iterator[Plan]:
+    """In batches of bounded size. A sensor keeps the calendar of its rollups until a worker has changed those."""
+    latest = Latest.objects.filter(sensor__in={period[0] for period in periods})
+    states = {key: rest for key, *rest in latest.values_list("sensor", "rolled_s", "newest_s", "timezone", "periods")}
+    batches: dict[Calendar, list[list[tuple[int, int, int, str, int]]]] = {}
+    sizes: dict[Calendar, float] = {}
+    scanned_s = dict.fromkeys(states, 0)
+    for owner, (key, start_s, end_s) in enumerate(periods):
+        if key not in states:
+            continue
+        rolled_s, newest_s, *names = states[key]
+        calendar = calendar_of(*names)
+        pieces = calendar.cover(start_s, min(end_s, rolled_s), when)
+        pieces += single_seconds(max(start_s, rolled_s), min(end_s, newest_s))
+        length_s = sum(last - first for unit, first, last in pieces if unit == SECONDS)
+        scanned_s[key] += length_s
+        if sizes.get(calendar, 1) >= 1:
+            batches.setdefault(calendar, []).append([])
+            sizes[calendar] = 0
+        sizes[calendar] += length_s / BATCH_S + (len(pieces) > 4) / BATCH_PERIODS
+        batches[calendar][-1] += [(key, first, last, unit, owner) for unit, first, last in pieces]
+    if max(scanned_s.values(), default=0) > MAX_SCANNED_S:
+        raise InputError("That reads over 7 days of single seconds. Ask for less, or for steps on quarters of an hour.")
+    for calendar, own in batches.items():
+        for batch in own:
+            runs, edges = [p for p in batch if p[3] != SECONDS], [p for p in batch if p[3] == SECONDS]
+            if when != When():
+                counting = when.slices()[calendar.slices(np.array([edge[1] for edge in edges], np.int64))]
+                edges = [edge for edge, counts in zip(edges, counting, strict=True) if counts]
+            run_owners, edge_owners = (np.array([piece[4] for piece in pieces], int) for pieces in (runs, edges))
+            yield Plan(calendar, when, [run[:4] for run in runs], run_owners, [edge[:3] for edge in edges], edge_owners)
+
+
+def extents(keys: Iterable[int]) -> dict[int, tuple[int, int]]:
+    """The start and end of all that is analysed, for each of these sensors that has anything."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            """SELECT sensor_id, newest_s, first.seconds FROM soundscape_latest latest,
+               LATERAL (SELECT seconds FROM soundscape_minute WHERE sensor_id = latest.sensor_id
+                        ORDER BY start_s LIMIT 1) first WHERE sensor_id = ANY(%s)""",
+            [list(keys)],
         )
-    by_day, by_hour, seconds = read_tallies(days, Rollup.DAY), read_tallies(hours, Rollup.HOUR), read_seconds(rests)
-    offsets = zone_offsets(zone)
-    return [
-        Tally.total(
-            tally
-            for tallies in (
-                by_day[i],
-                *by_hour[2 * i : 2 * i + 2],
-                (Tally.of(s, offsets) for s in seconds[2 * i : 2 * i + 2] if len(s)),
-            )
-            for tally in tallies
-        )
-        for i in range(len(periods))
-    ]
+        rows = cursor.fetchall()
+    seconds, counts = codec.unpack_minutes(blob for *_, blob in rows)
+    firsts_s = seconds["time_s"][np.cumsum(counts, dtype=int) - np.array(counts, int)].tolist()
+    return {key: (first_s, newest_s) for (key, newest_s, _), first_s in zip(rows, firsts_s, strict=True)}
 
 
-def summarise_for(site: Site, tally: Tally, span_s: int, *, fine: bool = False) -> Summary:
-    return summarise(tally, span_s, periods=site.day_periods, pleasantness_model=site.pleasantness_model, fine=fine)
+def bounded(keys: Sequence[int], start_s: int | None, end_s: int | None) -> list[Period]:
+    """A period for each sensor, with an open bound closed at its first or last analysed second."""
+    known, periods = extents(keys) if start_s is None or end_s is None else {}, []
+    for key in keys:
+        first_s, last_s = known.get(key, (end_s or int(time.time()), 0))
+        first_s = start_s if start_s is not None else first_s if end_s is None else min(first_s, end_s)
+        periods.append((key, first_s, max(first_s, last_s) if end_s is None else end_s))
+    return periods
 
 
-def bounds(sensor: Sensor, latest: Latest | None, start_s: int | None, end_s: int | None) -> tuple[int, int]:
-    """Close an open bound at the sensor's first or last analysed second."""
-    if start_s is None:
-        first = codec.unpack_seconds(sensor.minutes.order_by("start_s").values_list("seconds", flat=True)[:1])
-        start_s = int(first["time_s"][0]) if len(first) else end_s or int(time.time())
-        start_s = start_s if end_s is None else min(start_s, end_s)
-    return start_s, max(start_s, latest.newest_s if latest else 0) if end_s is None else end_s
-
-
-def _whole(around: Around, zone: tzinfo, start_s: int, end_s: int) -> tuple[int, int]:
-    """The stretch of whole hours or days in a period. If there are none, an empty one at its start."""
-    if start_s < end_s:
-        first, last = around(zone, start_s - 1)[1], around(zone, end_s)[0]
-        if first < last:
-            return first, last
-    return start_s, start_s
-
-
-def _blobs(periods: Sequence[Period], column: str, table: str, condition: str) -> list[list[memoryview]]:
-    found: list[list[memoryview]] = [[] for _ in periods]
-    asked = [(*period, index) for index, period in enumerate(periods) if period[1] < period[2]]
-    if asked:
-        with connection.cursor() as cursor:
-            cursor.execute(
-                f"""SELECT period.index, found.{column}
-                    FROM unnest(%s::int[], %s::int8[], %s::int8[], %s::int[])
-                    AS period (sensor_id, start_s, end_s, index),
-                    LATERAL (SELECT start_s, {column} FROM {table} WHERE sensor_id = period.sensor_id
-                             AND start_s < period.end_s AND {condition} OFFSET 0) found
-                    ORDER BY period.index, found.start_s""",
-                list(map(list, zip(*asked, strict=True))),
-            )
-            for index, blob in cursor.fetchall():
-                found[index].append(blob)
-    return found
+def _tally(plan: Plan, count: int) -> Tallies:
+    blobs, owners, day_periods = plan.read_rollups(stored.TALLY)
+    edge_periods = plan.calendar.slices(np.array([start_s for _, start_s, _ in plan.edges], np.int64)) % 3
+    parts = Tallies.stack([codec.unpack_tallies(*blobs), stored.tally_seconds(plan.edges)])
+    owners = np.append(owners, plan.edge_owners)
+    rows = np.flatnonzero(owners >= 0)
+    return parts.placed(np.append(day_periods, edge_periods)).added(rows, owners[rows], count)

@@ -5,11 +5,12 @@ from typing import Any
 from django.db.models.signals import post_save, pre_save
 from django.dispatch import receiver
 
-from apps.ingest.models import work_added
+from apps.ingest.models import Pending, work_added
 from apps.sensors.models import Placement, Sensor, Site
 from apps.soundscape.analysis import reanalyse
 from apps.soundscape.models import Latest
 from apps.soundscape.tasks import wake_analysis
+from ml.acoustics.frames import US
 
 work_added.connect(wake_analysis)
 
@@ -26,7 +27,7 @@ def reanalyse_after_calibration(instance: Placement, raw: bool, **_: Any) -> Non
 @receiver(post_save, sender=Site)
 @receiver(post_save, sender=Placement)
 def refresh_latest(instance: Site | Placement, **_: Any) -> None:
-    """Any round on a sensor takes up its placement, and its site's zone, periods and pleasantness model."""
+    """Any round on a sensor takes up its placement, and its site's zone and periods."""
     own = {"sensor__site": instance} if isinstance(instance, Site) else {"sensor": instance.sensor_id}
-    for latest in Latest.objects.filter(**own).select_related("sensor"):
-        reanalyse(latest.sensor, latest.end_s - 1)
+    for key, end_s in Latest.objects.filter(**own).values_list("sensor", "end_s"):
+        Pending.mark(key, [((end_s - 1) * US, end_s * US)], retally=True)

@@ -1,55 +1,109 @@
-"""Analysed seconds into minutes, hours, days and latest states. The caller holds the sensors' locks."""
+"""Analysed seconds into minutes, rollups and latest states. The caller holds the sensors' locks."""
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-import orjson
-from django.db import connection
-from psycopg2.extras import execute_values
 
 from apps.ingest.reading import AHEAD_S
 from apps.sensors.models import Placement, Sensor
-from apps.soundscape import codec, history
-from apps.soundscape.history import Period
+from apps.soundscape import codec, rolling, stored
 from apps.soundscape.models import Latest, Rollup
-from ml.indicators.clock import QUARTER_S, day_around, hour_around, zone_offsets
-from ml.indicators.events import is_heard
-from ml.indicators.tally import Tally
+from apps.soundscape.stored import SENSOR_SHIFT, Period, Seconds
+from ml.indicators.calendar import QUARTER
+from ml.indicators.clock import QUARTER_S
+from ml.indicators.events import MAX_PAUSE_S, is_heard
+from ml.indicators.seconds import SECOND
 
 LATEST_S = 60
 MIN_SILENCE_S, MAX_BATCH_S = 60, 3600
+# Each sensor waits its own while before it rolls a quarter up, so that a whole town's do not fall due together.
+MIN_WAIT_S, WAITS_S = 5, 420
+STATE = ("start_s", "end_s", "newest_s", "stale_at_s", "rolled_s", "timezone", "periods")
 
 
-def record(sensors: dict[int, Sensor], periods: Sequence[Period], results: Sequence[np.ndarray]) -> list[Sensor]:
-    """Each sensor's periods are in order of time. Returns the sensors whose latest state changed."""
-    _write_minutes(periods, results)
-    newest, touched = {}, defaultdict(list)
-    for (key, start_s, end_s), seconds in zip(periods, results, strict=True):
-        if len(seconds):
-            newest[key] = seconds
-            touched[key].append((start_s, end_s))
-    states, changed = Latest.objects.in_bulk(list(touched)), []
-    for key, spans in touched.items():
-        sensor = sensors[key]
-        latest = states.get(key) or Latest(
-            sensor_id=key, end_s=0, newest_s=0, stale_at_s=0, rolled_s=0, timezone=sensor.site.timezone
-        )
-        before = latest.end_s, latest.newest_s, latest.timezone
-        _advance(latest, newest[key])
-        recent = any(end_s > latest.end_s - LATEST_S for _, end_s in spans)
-        if recent or before != (latest.end_s, latest.newest_s, sensor.site.timezone):
-            changed.append(latest)
-        _roll(sensor, latest, spans)
-    _write_latest(sensors, changed)
-    return [sensors[latest.sensor_id] for latest in changed]
+def record(
+    sensors: dict[int, Sensor], periods: Sequence[Period], results: Sequence[np.ndarray], retallied: Sequence[Period]
+) -> list[Sensor]:
+    """`periods` are in order, and `results` are their seconds. Returns the sensors whose latest state changed."""
+    _add_seconds(periods, results)
+    newest = {period[0]: seconds for period, seconds in zip(periods, results, strict=True) if len(seconds)}
+    touched = [
+        (key, int(seconds["time_s"][0]), int(seconds["time_s"][-1]) + 1)
+        for (key, _, _), seconds in zip(periods, results, strict=True)
+        if len(seconds)
+    ]
+    states = Latest.objects.only(*STATE).in_bulk({period[0] for period in (*touched, *retallied)})
+    for key in newest.keys() - states.keys():
+        states[key] = Latest(sensor_id=key, end_s=0, newest_s=0, stale_at_s=0, rolled_s=0)
+    # Whether an event starts in a second depends on those before it.
+    changed = [
+        (key, start_s, end_s + MAX_PAUSE_S + 1) for key, start_s, end_s in (*touched, *retallied) if key in states
+    ]
+    changed_until = {key: end_s for key, _, end_s in stored.merged(changed)}
+    moved = []
+    for key, latest in states.items():
+        before = [getattr(latest, name) for name in STATE]
+        _follow_calendar(sensors[key], latest)
+        unrolled = (key, latest.rolled_s, latest.newest_s)
+        if key in newest:
+            _advance(latest, newest[key])
+        if latest.rolled_s > unrolled[1]:
+            changed.append(unrolled)
+        if changed_until[key] > latest.end_s - LATEST_S or before != [getattr(latest, name) for name in STATE]:
+            moved.append(latest)
+    rolling.roll(states, changed)
+    write_latest(moved)
+    return [sensors[latest.sensor_id] for latest in moved]
+
+
+def write_minutes(seconds: Seconds) -> None:
+    """Each minute that has any of these seconds gets all of them, and no others."""
+    records, keys = seconds.records, seconds.clock >> SENSOR_SHIFT
+    if not len(records):
+        return
+    minutes = records["time_s"] // 60 * 60
+    firsts = np.flatnonzero(np.diff(keys, prepend=-1) | np.diff(minutes, prepend=-1))
+    heard = np.logical_or.reduceat(is_heard(records), firsts)
+    bits = heard @ (1 << np.arange(heard.shape[1]))
+    blobs = codec.pack_seconds(np.split(records, firsts[1:]))
+    rows = list(zip(keys[firsts].tolist(), minutes[firsts].tolist(), bits.tolist(), blobs, strict=True))
+    stored.upsert("soundscape_minute", ("sensor_id", "start_s"), ("heard", "seconds"), rows)
+
+
+def write_latest(states: list[Latest]) -> None:
+    if not states:
+        return
+    placed_s = defaultdict(list)
+    placements = Placement.objects.filter(sensor__in=[state.sensor_id for state in states])
+    for key, since in placements.values_list("sensor", "since"):
+        placed_s[key].append(int(since.timestamp()))
+    for state in states:
+        state.start_s = max([state.end_s - LATEST_S, *(s for s in placed_s[state.sensor_id] if s < state.end_s)])
+    tallies = stored.tally_seconds([(state.sensor_id, state.start_s, state.end_s) for state in states])
+    rows = [
+        (state.sensor_id, *(getattr(state, name) for name in STATE), *blobs)
+        for state, blobs in zip(states, codec.pack_tallies(tallies), strict=True)
+    ]
+    stored.upsert("soundscape_latest", ("sensor_id",), (*STATE, *stored.TALLY), rows)
+
+
+def _add_seconds(periods: Sequence[Period], results: Sequence[np.ndarray]) -> None:
+    """A stored second that has no new record stays, since its frames may have been thinned away."""
+    filled = [(period[0], seconds) for period, seconds in zip(periods, results, strict=True) if len(seconds)]
+    old = stored.read_minutes((key, int(s["time_s"][0]), int(s["time_s"][-1]) + 1) for key, s in filled)
+    records = np.frombuffer(b"".join([*(seconds.tobytes() for _, seconds in filled), old.records.tobytes()]), SECOND)
+    clocks = [*((key << SENSOR_SHIFT) + seconds["time_s"] for key, seconds in filled), old.clock]
+    clock, firsts = np.unique(np.concatenate(clocks), return_index=True)
+    write_minutes(Seconds(records.take(firsts), clock))
 
 
 def _advance(latest: Latest, seconds: np.ndarray) -> None:
     end_s, now_s = int(seconds["time_s"][-1]) + 1, time.time()
     latest.newest_s = max(latest.newest_s, end_s)
+    wait_s = MIN_WAIT_S + latest.sensor_id * 97 % WAITS_S
+    latest.rolled_s = max(latest.rolled_s, (latest.newest_s - wait_s) // QUARTER_S * QUARTER_S)
     clock_put_right = latest.end_s > now_s + AHEAD_S >= end_s > now_s - MIN_SILENCE_S
     if end_s > latest.end_s or clock_put_right:
         # A sensor is silent once it has missed about two of its own batches.
@@ -57,76 +111,10 @@ def _advance(latest: Latest, seconds: np.ndarray) -> None:
         latest.end_s, latest.stale_at_s = end_s, end_s + max(MIN_SILENCE_S, 2 * batch_s + 30)
 
 
-def _write_minutes(periods: Sequence[Period], results: Sequence[np.ndarray]) -> None:
-    """Two periods of one sensor never share a minute; `analysis` merges those that would."""
-    edges = [
-        edge for key, start, end in periods for edge in ((key, start // 60 * 60, start), (key, end, -(-end // 60) * 60))
-    ]
-    kept, rows = history.read_seconds(edges), []
-    for (key, _, _), before, new, after in zip(periods, kept[::2], results, kept[1::2], strict=True):
-        if not len(new):
-            continue
-        seconds = np.frombuffer(before.tobytes() + new.tobytes() + after.tobytes(), new.dtype)
-        minutes, firsts = np.unique(seconds["time_s"] // 60, return_index=True)
-        heard = np.logical_or.reduceat(is_heard(seconds), firsts)
-        for minute, bits, own in zip(
-            minutes, heard @ (1 << np.arange(heard.shape[1])), np.split(seconds, firsts[1:]), strict=True
-        ):
-            rows.append((key, int(minute) * 60, int(bits), codec.pack_seconds(own)))
-    _upsert("soundscape_minute", ("sensor_id", "start_s"), ("heard", "seconds"), rows)
-
-
-def _roll(sensor: Sensor, latest: Latest, spans: list[tuple[int, int]]) -> None:
-    """Tally the finished hours and days that changed. The hour in progress is read from its minutes."""
-    zone = sensor.site.zone
-    if latest.timezone != sensor.site.timezone:
-        sensor.rollups.all().delete()
-        spans = [(start_s, start_s + 1) for start_s in sensor.minutes.values_list("start_s", flat=True)]
-        latest.timezone, latest.rolled_s = sensor.site.timezone, 0
-    rolled_s = hour_around(zone, latest.newest_s - 1)[0]
-    if 0 < latest.rolled_s < rolled_s:
-        spans = [*spans, (latest.rolled_s, latest.rolled_s + 1)]
-    latest.rolled_s = rolled_s
-    quarters = {
-        q for start_s, end_s in spans for q in range(start_s // QUARTER_S * QUARTER_S, min(end_s, rolled_s), QUARTER_S)
-    }
-    hours_by_day = defaultdict(list)
-    for hour in {hour_around(zone, quarter) for quarter in quarters}:
-        hours_by_day[day_around(zone, hour[0])].append((sensor.pk, *hour))
-    for day, hours in hours_by_day.items():
-        tallies = (Tally.of(seconds, zone_offsets(zone)) for seconds in history.read_seconds(hours))
-        _write_rollups(Rollup.HOUR, hours, tallies)
-        if day[1] <= rolled_s:
-            whole = [(sensor.pk, *day)]
-            _write_rollups(Rollup.DAY, whole, map(Tally.total, history.read_tallies(whole, Rollup.HOUR)))
-
-
-def _write_rollups(unit: str, periods: list[Period], tallies: Iterable[Tally]) -> None:
-    rows = [
-        (key, unit, start_s, codec.pack_tally(tally)) for (key, start_s, _), tally in zip(periods, tallies, strict=True)
-    ]
-    _upsert("soundscape_rollup", ("sensor_id", "unit", "start_s"), ("tally",), rows)
-
-
-def _write_latest(sensors: dict[int, Sensor], states: list[Latest]) -> None:
-    placed_s = defaultdict(list)
-    for key, since in Placement.objects.filter(sensor__in=list(sensors)).values_list("sensor", "since"):
-        placed_s[key].append(int(since.timestamp()))
-    for state in states:
-        state.start_s = max([state.end_s - LATEST_S, *(s for s in placed_s[state.sensor_id] if s < state.end_s)])
-    columns, rows = ("start_s", "end_s", "newest_s", "stale_at_s", "rolled_s", "timezone"), []
-    recent = history.read_seconds([(state.sensor_id, state.start_s, state.end_s) for state in states])
-    for state, seconds in zip(states, recent, strict=True):
-        site = sensors[state.sensor_id].site
-        summary = history.summarise_for(site, Tally.of(seconds, zone_offsets(site.zone)), state.end_s - state.start_s)
-        rows.append((state.sensor_id, *(getattr(state, name) for name in columns), orjson.dumps(summary).decode()))
-    _upsert("soundscape_latest", ("sensor_id",), (*columns, "summary"), rows)
-
-
-def _upsert(table: str, key: tuple[str, ...], values: tuple[str, ...], rows: Sequence[tuple[Any, ...]]) -> None:
-    """As `bulk_create(update_conflicts=True)`, without building a model for each row."""
-    changes = ", ".join(f"{name} = excluded.{name}" for name in values)
-    statement = f"INSERT INTO {table} ({', '.join(key + values)}) VALUES %s"
-    statement += f" ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}"
-    with connection.cursor() as cursor:
-        execute_values(cursor, statement, rows, page_size=500)
+def _follow_calendar(sensor: Sensor, latest: Latest) -> None:
+    if (latest.timezone, latest.periods) != (sensor.site.timezone, sensor.site.periods):
+        latest.timezone, latest.periods = sensor.site.timezone, sensor.site.periods
+        if latest.rolled_s:
+            Rollup.objects.filter(sensor=sensor).exclude(unit=QUARTER).delete()
+            quarters = Rollup.objects.filter(sensor=sensor).values_list("start_s", flat=True)
+            rolling.add_up({sensor.pk: latest}, [(sensor.pk, start_s, start_s + QUARTER_S) for start_s in quarters])

@@ -5,8 +5,8 @@ from typing import Any
 from drf_spectacular.utils import inline_serializer
 from rest_framework import serializers
 
-from ml.indicators.summary import summarise
-from ml.indicators.tally import Tally
+from ml.indicators.summary import as_summaries, summarise
+from ml.indicators.tally import Tallies
 
 _TEXTS = ("presence_reason", "pleasantness_model", "ambiance", "model")
 
@@ -21,7 +21,8 @@ def _span() -> dict[str, serializers.Field]:
     return {"start": serializers.DateTimeField(), "end": serializers.DateTimeField()}
 
 
-SUMMARY = inline_serializer("Summary", _span() | {name: _field(name, v) for name, v in summarise(Tally(), 0).items()})
+(_EXAMPLE,) = as_summaries(summarise(Tallies.empty(1), 0))
+SUMMARY = inline_serializer("Summary", _span() | {name: _field(name, v) for name, v in _EXAMPLE.items()})
 SERIES = inline_serializer("Series", {"step_s": serializers.IntegerField(), "steps": type(SUMMARY)(many=True)})
 _EVENT = _span() | {"source": serializers.CharField(), "model": serializers.CharField()}
 _EVENT |= {name: serializers.FloatField() for name in ("laeq_db", "lamax_db", "probability")}

@@ -55,6 +55,12 @@ def a_weights_db(bands_hz: Bands) -> np.ndarray:
     return np.round(20 * np.log10(12194.217**2 * f2**2 / poles) + 1.9997, 1)
 
 
+@lru_cache(maxsize=256)
+def c_weights_db(bands_hz: Bands) -> np.ndarray:
+    f2 = exact_centres_hz(bands_hz) ** 2
+    return np.round(20 * np.log10(12194.217**2 * f2 / ((f2 + 20.598997**2) * (f2 + 12194.217**2))) + 0.0619, 1)
+
+
 def to_energy(level_db: ArrayLike) -> np.ndarray:
     return np.exp(np.multiply(level_db, math.log(10) / 10))
 

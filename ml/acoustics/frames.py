@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import groupby
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ml.acoustics.bands import Bands, a_weights_db, band_number, nominal_bands, to_energy
+from ml.acoustics.bands import Bands, a_weights_db, band_number, c_weights_db, nominal_bands, to_energy
 from ml.errors import InputError
 
 US = 1_000_000  # microseconds in a second
@@ -91,8 +92,7 @@ class Frames:
 
     def gains(self, weighting: str) -> np.ndarray:
         """(bands,): what turns `energy()` into that weighting."""
-        sign = (weighting == "A") - (self.weighting == "A")
-        return to_energy(sign * a_weights_db(self.bands_hz)).astype(np.float32)
+        return _gains(self.bands_hz, self.weighting, weighting)
 
     def between(self, start_us: int, end_us: int) -> "Frames":
         """The frames that touch this span."""
@@ -116,6 +116,14 @@ class Frames:
         """With each frame's gain added to its levels."""
         gains = np.rint(gain_db * 10).astype(np.int16)[:, None]
         return replace(self, tenths=np.where(self.tenths == MISSING, self.tenths, self.tenths + gains))
+
+
+@lru_cache(maxsize=1024)
+def _gains(bands_hz: Bands, have: str, want: str) -> np.ndarray:
+    weights_db = {"A": a_weights_db(bands_hz), "C": c_weights_db(bands_hz), "Z": np.zeros(len(bands_hz))}
+    gains = to_energy(weights_db[want] - weights_db[have]).astype(np.float32)
+    gains.flags.writeable = False
+    return gains
 
 
 def _check_width(width: str, bands_hz: Bands, weighting: str) -> None:

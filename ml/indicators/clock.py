@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta, tzinfo
+from datetime import date, datetime, time, timedelta, tzinfo
 
 import numpy as np
 
@@ -20,11 +20,28 @@ def offset_s(zone: tzinfo, time_s: int) -> int:
 
 
 def zone_offsets(zone: tzinfo) -> Offsets:
+    def at(times_s: np.ndarray, step_s: int, after_s: int = 0) -> np.ndarray:
+        steps, which = np.unique(times_s // step_s, return_inverse=True)
+        return np.array([offset_s(zone, step * step_s + after_s) for step in steps.tolist()], int)[which]
+
     def offsets(times_s: np.ndarray) -> np.ndarray:
-        quarters, which = np.unique(times_s // QUARTER_S, return_inverse=True)
-        return np.array([offset_s(zone, quarter * QUARTER_S) for quarter in quarters.tolist()], int)[which]
+        found = at(times_s, 86_400)
+        changing = found != at(times_s, 86_400, 86_399)
+        if changing.any():
+            found[changing] = at(times_s[changing], QUARTER_S)
+        return found
 
     return offsets
+
+
+def weekday_and_hour(times_s: np.ndarray, offsets: Offsets) -> tuple[np.ndarray, np.ndarray]:
+    """Local, with Monday as 0."""
+    day, hour = np.divmod((times_s + offsets(times_s)) // 3600, 24)
+    return (day + 3) % 7, hour
+
+
+def local_s(zone: tzinfo, day: date, hour: int = 0) -> int:
+    return int((datetime.combine(day, time(), zone) + timedelta(hours=hour)).timestamp())
 
 
 def hour_around(zone: tzinfo, time_s: int) -> tuple[int, int]:
@@ -34,6 +51,10 @@ def hour_around(zone: tzinfo, time_s: int) -> tuple[int, int]:
         offset = offset_s(zone, quarter)
         return (quarter + offset) // 3600, offset
 
+    offset = offset_s(zone, time_s)
+    start = time_s - (time_s + offset) % 3600
+    if offset_s(zone, start) == offset == offset_s(zone, start + 3599):
+        return start, start + 3600
     start = end = time_s // QUARTER_S * QUARTER_S
     this = hour(start)
     while hour(start - QUARTER_S) == this:
@@ -44,9 +65,26 @@ def hour_around(zone: tzinfo, time_s: int) -> tuple[int, int]:
 
 
 def day_around(zone: tzinfo, time_s: int) -> tuple[int, int]:
-    date = datetime.fromtimestamp(time_s, zone).date()
-    start, end = (int(datetime.combine(date + timedelta(days), time(), zone).timestamp()) for days in (0, 1))
-    return start, end
+    day = datetime.fromtimestamp(time_s, zone).date()
+    return local_s(zone, day), local_s(zone, day, 24)
+
+
+def month_around(zone: tzinfo, time_s: int) -> tuple[int, int]:
+    first = datetime.fromtimestamp(time_s, zone).date().replace(day=1)
+    return local_s(zone, first), local_s(zone, (first + timedelta(31)).replace(day=1))
+
+
+LOCAL_STEPS = {"hour": hour_around, "day": day_around, "month": month_around}
+
+
+def steps(zone: tzinfo, start_s: int, end_s: int, step: int | str) -> list[tuple[int, int]]:
+    """A period in steps of seconds from its start, or in the `LOCAL_STEPS` that its bounds cut."""
+    found = []
+    while start_s < end_s:
+        next_s = LOCAL_STEPS[step](zone, start_s)[1] if isinstance(step, str) else start_s + step
+        found.append((start_s, min(next_s, end_s)))
+        start_s = next_s
+    return found
 
 
 @dataclass(frozen=True)
@@ -74,6 +112,10 @@ class DayPeriods:
         day, evening = (self.day <= hour) & (hour < self.evening), (self.evening <= hour) & (hour < self.night)
         return np.stack([day, evening, ~day & ~evening])
 
+    def slices(self) -> np.ndarray:
+        """(7, 24), from Monday: 0 to 2 for day, evening and night on weekdays, and 3 to 5 on weekends."""
+        return self.hours().argmax(axis=0) + 3 * (np.arange(7)[:, None] >= 5)
+
 
 @dataclass(frozen=True)
 class When:
@@ -86,3 +128,11 @@ class When:
         for name, value, known in (("period", self.period, PERIOD_NAMES), ("days", self.days, DAY_KINDS)):
             if value is not None and value not in known:
                 raise InputError(f"`{name}` must be one of {', '.join(known)}.")
+
+    def slices(self) -> np.ndarray:
+        """(6,): which of `DayPeriods.slices` count."""
+        return np.array([self.days in (None, d) and self.period in (None, p) for d in DAY_KINDS for p in PERIOD_NAMES])
+
+    def mask(self, periods: DayPeriods) -> np.ndarray:
+        """(7, 24): whether each hour of the week counts."""
+        return self.slices()[periods.slices()]

@@ -33,16 +33,29 @@ def is_heard(seconds: np.ndarray) -> np.ndarray:
     return (seconds["presence"] > CERTAIN // 2) & (seconds["presence"] != UNKNOWN)
 
 
+def is_spoiled(seconds: np.ndarray) -> np.ndarray:
+    """(seconds,): whether wind or rain is heard."""
+    return is_heard(seconds)[:, [SOURCES.index("rain"), SOURCES.index("wind")]].any(axis=1)
+
+
+def starts(lanes: np.ndarray, times_s: np.ndarray) -> np.ndarray:
+    """(seconds, lanes): where an event starts, from where each lane is on."""
+    starting = lanes.copy()
+    for back in range(1, MAX_PAUSE_S + 2):
+        starting[back:] &= ~(lanes[:-back] & (times_s[back:] - times_s[:-back] <= MAX_PAUSE_S + 1)[:, None])
+    return starting
+
+
 def find_events(seconds: np.ndarray, sources: tuple[str, ...] = SOURCES) -> list[Event]:
     events: list[Event] = []
-    heard = is_heard(seconds)
+    heard = is_heard(seconds) & (seconds["excluded"] == 0)[:, None]
     for source in sources:
         column = SOURCES.index(source)
         own = seconds[heard[:, column]]
         if not len(own):
             continue
         times_s, levels_db = own["time_s"], source_levels_db(own)[:, column]
-        firsts = np.flatnonzero(np.diff(times_s, prepend=-np.inf) > MAX_PAUSE_S + 1)
+        firsts = np.flatnonzero(starts(np.ones((len(own), 1), bool), times_s))
         counts = np.diff(firsts, append=len(own))
         events += map(
             Event,

@@ -13,6 +13,7 @@ from ml.sources import MAIN_SOURCES
 
 @dataclass(frozen=True)
 class Minutes:
+    row: np.ndarray
     start_s: np.ndarray
     judged_s: np.ndarray
     l50_db: np.ndarray
@@ -23,19 +24,23 @@ class Minutes:
     share: np.ndarray  # (minutes, 3): the mean of their shares of each second's energy
 
     @classmethod
-    def of(cls, seconds: np.ndarray) -> "Minutes | None":
-        """The minutes of those seconds that have presence, if any do."""
-        seconds = seconds[seconds["unjudged"] == Unjudged.NO]
-        if not len(seconds):
+    def of(cls, seconds: np.ndarray, row: np.ndarray | None = None) -> "Minutes | None":
+        """The minutes of those seconds that have presence, if any do. Seconds of different rows are kept apart."""
+        judged = seconds["unjudged"] == Unjudged.NO
+        if not judged.any():
             return None
+        row = np.zeros(len(seconds), int) if row is None else row
+        if not judged.all():
+            seconds, row = seconds.compress(judged), row[judged]
         minute = seconds["time_s"] // 60
-        firsts = np.flatnonzero(np.diff(minute, prepend=minute[0] - 1))
+        begins = np.append(True, (minute[1:] != minute[:-1]) | (row[1:] != row[:-1]))
+        firsts, scene = np.flatnonzero(begins), begins.cumsum()
         weights = seconds["covered_us"] / US
         judged_s = np.add.reduceat(weights, firsts)
 
-        def levels(field: str, *percents: int) -> list[np.ndarray]:
-            order = np.lexsort((seconds[field], minute))
-            return [exceeded(seconds[field][order] / 100, weights[order], percent, firsts) for percent in percents]
+        def levels(field: str, *percents: int) -> np.ndarray:
+            order = ((scene << 16) + seconds[field]).argsort()
+            return exceeded(seconds[field][order] / 100, weights[order], np.array(percents)[:, None], firsts)
 
         def mean(values: np.ndarray) -> np.ndarray:
             return np.add.reduceat(values * weights[:, None], firsts) / judged_s[:, None]
@@ -44,4 +49,4 @@ class Minutes:
         l50, l10, l90 = levels("lz", 50, 10, 90)
         presence = mean(seconds["presence"][:, main] / CERTAIN)
         share = mean(to_energy(seconds["share"][:, main] * -SHARE_STEP_DB))
-        return cls(minute[firsts] * 60, judged_s, l50, l10, l90, levels("la", 50)[0], presence, share)
+        return cls(row[firsts], minute[firsts] * 60, judged_s, l50, l10, l90, levels("la", 50)[0], presence, share)

@@ -3,10 +3,13 @@
 import numpy as np
 
 
-def exceeded(levels: np.ndarray, seconds: np.ndarray, percent: float, firsts: np.ndarray | None = None) -> np.ndarray:
+def exceeded(
+    levels: np.ndarray, seconds: np.ndarray, percent: float | np.ndarray, firsts: np.ndarray | None = None
+) -> np.ndarray:
     """The level exceeded for `percent` of the time, interpolated between ranks as in `numpy.percentile`.
 
     `levels` ascend, and each lasts its `seconds`. They may be several groups, which begin at `firsts`.
+    A column of percents gives a row for each.
     """
     firsts = np.zeros(1, int) if firsts is None else firsts
     lasts = np.append(firsts[1:], len(levels)) - 1

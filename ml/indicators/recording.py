@@ -8,12 +8,12 @@ from ml.acoustics.frames import US, Frames
 from ml.acoustics.grid import windows
 from ml.errors import InputError
 from ml.indicators import ambiance, pleasantness
-from ml.indicators.clock import DayPeriods, Offsets
-from ml.indicators.events import find_events
+from ml.indicators.clock import QUARTER_S, DayPeriods, Offsets, weekday_and_hour
+from ml.indicators.events import MAX_PAUSE_S, find_events
 from ml.indicators.minutes import Minutes
-from ml.indicators.seconds import MARGIN_S, analyse, probabilities
-from ml.indicators.summary import Summary, summarise
-from ml.indicators.tally import Tally
+from ml.indicators.seconds import MARGIN_S, SECOND, analyse, probabilities
+from ml.indicators.summary import Summary, as_summaries, summarise
+from ml.indicators.tally import Tallies
 from ml.presence.model import Model
 from ml.sources import SOURCES
 
@@ -34,13 +34,18 @@ def summarise_frames(
     span_s = (frames.span_us[1] - frames.span_us[0]) / US
     if span_s > (limit := MAX_TIMELINE_DAYS if timeline else MAX_SPAN_DAYS) * 86_400:
         raise InputError(f"The frames span {span_s / 86_400:.0f} days, and the limit is {limit}.")
-    tally, kept = Tally(), []
-    for window in windows([frames], 1800 if model else 14_400, MARGIN_S):
+    total, kept, before = Tallies.empty(1), [], np.zeros(0, SECOND)
+    for window in windows([frames], 1800 if model else 43_200, MARGIN_S):
         (seconds,) = analyse([window], model)
-        tally = Tally.total([tally, Tally.of(seconds, offsets)])
+        quarters = np.arange(window.start_s // QUARTER_S * QUARTER_S, window.end_s + QUARTER_S, QUARTER_S)
+        bounds, context = seconds["time_s"].searchsorted(quarters) + len(before), np.concatenate([before, seconds])
+        tallies, before = Tallies.of(context, bounds[:-1], bounds[1:]), context[-MAX_PAUSE_S - 1 :]
+        if offsets:
+            tallies = tallies.placed(periods.slices()[weekday_and_hour(quarters[:-1], offsets)] % 3)
+        total = Tallies.stack([total, tallies]).total()
         kept += [seconds] * timeline
         progress(seconds["covered_us"].sum() / US)
-    summary = summarise(tally, span_s, periods=periods, pleasantness_model=pleasantness_model)
+    (summary,) = as_summaries(summarise(total, [span_s], periods=periods, pleasantness_model=pleasantness_model))
     return summary | _timeline(np.concatenate(kept), list(summary["presence"]), model) if timeline else summary
 
 

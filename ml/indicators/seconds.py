@@ -7,7 +7,8 @@ import numpy as np
 
 from ml.acoustics.bands import A_GAINS, STANDARD_HZ, to_db
 from ml.acoustics.frames import MISSING, US, Frames
-from ml.acoustics.grid import Window, cut
+from ml.acoustics.grid import Window, cut, on_grid
+from ml.acoustics.loudness import loudness_sone
 from ml.presence.context import PAST_S
 from ml.presence.model import Hearing, Model
 from ml.sources import SOURCES
@@ -16,6 +17,7 @@ MARGIN_S = PAST_S + 2  # of frames that a window needs on either side
 CERTAIN = 250  # a probability of 1, in `presence`
 UNKNOWN = 255  # in `presence`, a source that was not judged
 SHARE_STEP_DB = 0.25
+NO_LEVEL, NO_LOUDNESS = -(2**15), 2**16 - 1
 MAX_JUDGED_PERIOD_S = 1.1
 # The model needs nearly all of the bands in which its sources differ.
 CORE_HZ = frozenset(band for band in STANDARD_HZ if 200 <= band <= 6300)
@@ -42,12 +44,15 @@ SECOND = np.dtype(
         ("time_s", "<i8"),
         ("covered_us", "<u4"),
         ("frames", "<u4"),
-        ("la", "<i2"),  # hundredths of a dB, as are the next two
-        ("lz", "<i2"),
+        ("la", "<i2"),  # hundredths of a dB, as are the next three
+        ("lz", "<i2"),  # NO_LEVEL for broadband frames, as is the next
+        ("lc", "<i2"),
         ("lamax", "<i2"),  # of the loudest frame
+        ("loudness", "<u2"),  # hundredths of a sone
         ("period_s", "<f4"),  # of the longest frame
         ("model", "<u4"),
         ("unjudged", "u1"),
+        ("excluded", "u1"),  # stored as 0, and set as it is read
         ("presence", "u1", len(SOURCES)),
         ("share", "u1", len(SOURCES)),  # each source's A-weighted level, in steps below `la`
     ]
@@ -68,6 +73,7 @@ def analyse(windows: Sequence[Window], model: Model | None) -> list[np.ndarray]:
         _add_sources(results[index], hearing, model)
     for seconds in results:
         seconds["model"] = model.number
+    _add_loudness(windows, results)
     return results
 
 
@@ -83,33 +89,55 @@ def source_levels_db(seconds: np.ndarray) -> np.ndarray:
 
 def measure_levels(window: Window) -> np.ndarray:
     length = window.end_s - window.start_s
-    covered, frames, energy_a, energy_z, loudest, longest, few_bands = np.zeros((7, length))
+    covered, frames, energy_a, energy_z, energy_c, loudest, longest, few_bands, broadband = np.zeros((9, length))
     for run in window.runs:
         frame, cell, weight_us, is_first = cut(run, window.start_s * US, length, US)
-        energy = run.energy()
-        a, z = ((energy * run.gains(weighting)).sum(axis=1, dtype=float)[frame] for weighting in "AZ")
+        if not len(frame):
+            continue
+        own, frame = run[frame[0] : frame[-1] + 1], frame - frame[0]  # the rest is only context
+        a, z, c = (own.energy() @ np.array([run.gains(weighting) for weighting in "AZC"], float).T)[frame].T
         for total, values in (
             (covered, weight_us),
             (frames, is_first),
             (energy_a, a * weight_us),
             (energy_z, z * weight_us),
+            (energy_c, c * weight_us),
         ):
             total += np.bincount(cell, values, length)
         np.maximum.at(loudest, cell, a)
-        np.maximum.at(longest, cell, run.duration_us[frame] / US)
-        few_bands[cell[_core_bands(run)[frame] < MIN_CORE_BANDS]] = 1
+        np.maximum.at(longest, cell, own.duration_us[frame] / US)
+        few_bands[cell[_core_bands(own)[frame] < MIN_CORE_BANDS]] = 1
+        if run.width == "broadband":
+            broadband[cell] = 1
     there = np.flatnonzero(covered)
     seconds = np.zeros(len(there), SECOND)
     seconds["time_s"] = window.start_s + there
     seconds["covered_us"], seconds["frames"] = np.minimum(covered[there], 2**32 - 1), frames[there]
-    energies = np.stack([energy_a[there] / covered[there], energy_z[there] / covered[there], loudest[there]])
-    seconds["la"], seconds["lz"], seconds["lamax"] = np.rint(np.minimum(to_db(energies), 320) * 100)
+    energies = np.stack([loudest * covered, energy_a, energy_z, energy_c])[:, there] / covered[there]
+    levels = np.rint(np.minimum(to_db(energies), 320) * 100)
+    levels[2:, broadband[there] > 0] = NO_LEVEL
+    seconds["lamax"], seconds["la"], seconds["lz"], seconds["lc"] = levels
     seconds["period_s"] = longest[there]
     seconds["unjudged"] = np.where(longest > MAX_JUDGED_PERIOD_S, Unjudged.SLOW_FRAMES, few_bands * Unjudged.FEW_BANDS)[
         there
     ]
-    seconds["presence"] = UNKNOWN
+    seconds["presence"], seconds["loudness"] = UNKNOWN, NO_LOUDNESS
     return seconds
+
+
+def _add_loudness(windows: Sequence[Window], results: list[np.ndarray]) -> None:
+    """Of each second's own spectrum, where that has the bands that sources need too."""
+    spectra = [np.zeros((0, len(STANDARD_HZ)), np.float32)]
+    for window, seconds in zip(windows, results, strict=True):
+        thirds = [run for run in window.runs if run.width == "third"]
+        grid = on_grid(thirds, window.start_s * US, window.end_s - window.start_s, US)
+        spectra.append(grid[seconds["time_s"] - window.start_s])
+    energy = np.concatenate(spectra)
+    enough = (energy[:, [band in CORE_HZ for band in STANDARD_HZ]] > 0).sum(axis=1) >= MIN_CORE_BANDS
+    loudness = np.full(len(energy), NO_LOUDNESS)
+    loudness[enough] = np.rint(loudness_sone(np.fmax(energy[enough, 1:], 0)) * 100).clip(0, NO_LOUDNESS - 1)
+    for seconds, end in zip(results, np.cumsum(list(map(len, results))), strict=True):
+        seconds["loudness"] = loudness[end - len(seconds) : end]
 
 
 def _core_bands(run: Frames) -> np.ndarray:

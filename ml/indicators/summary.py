@@ -1,98 +1,169 @@
 """The summary of a period: the same object from a file and from the API."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ml.acoustics.bands import to_db, to_energy
+from ml.acoustics.frames import US
 from ml.indicators import ambiance, pleasantness
-from ml.indicators.clock import DayPeriods
+from ml.indicators.clock import PERIOD_NAMES, DayPeriods
 from ml.indicators.percentiles import exceeded
-from ml.indicators.seconds import UNJUDGED_REASONS, Unjudged
-from ml.indicators.tally import LOWEST_BIN_DB, NO_HOUR, Tally
+from ml.indicators.seconds import NO_LEVEL, UNJUDGED_REASONS, Unjudged
+from ml.indicators.tally import BINS, LOWEST_BIN_DB, PERIOD_BITS, UNPLACED, Tallies
 from ml.presence.model import current_model, version_name
 from ml.sources import SOURCES
 
 Summary = dict[str, Any]
+Columns = dict[str, np.ndarray]  # by flat name: floats with NaN for no value, or objects with None
 PENALTIES_DB = (0, 5, 10)
-PERIOD_NAMES = ("day", "evening", "night")
+PEAK_MARGIN_DB = 3  # of the intermittency ratio
+# What a summary holds for each source, and the flat name of each.
+BY_SOURCE = {"presence": "presence_{}", "source_laeq_db": "{}_laeq_db", "events": "events_{}"}
+COUNTS = {"frames", "loud_events", *map(BY_SOURCE["events"].format, SOURCES)}
+_NESTED = {flat.format(source): (name, source) for name, flat in BY_SOURCE.items() for source in SOURCES}
+_BIN_ENERGIES = to_energy(np.arange(BINS) / 10 + LOWEST_BIN_DB)
 
 
 def summarise(
-    tally: Tally,
-    span_s: float,
+    tallies: Tallies,
+    spans_s: ArrayLike,
     *,
     periods: DayPeriods = DayPeriods(),
     pleasantness_model: str = pleasantness.DEFAULT,
     fine: bool = True,
-) -> Summary:
-    """`span_s` is the length of the period. Unless `fine`, nothing tells of less than a whole second."""
-    sums = tally.sums
-    covered_s = sums["covered_s"].sum()
-    lamax, lamax_period_s = tally.loudest_frame if fine else tally.loudest_second
-    period_hours = periods.hours()
-    period_levels = _period_levels(sums["energy_a"], sums["covered_s"], period_hours)
-    period_covered_s = period_hours @ sums["covered_s"][:NO_HOUR]
+) -> Columns:
+    """`spans_s` are the lengths of the periods. Unless `fine`, nothing tells of less than a whole second."""
+    sums, hours = tallies.sums, periods.hours().sum(axis=1)
+    covered_s, peaks = sums["covered_s"].sum(axis=1), tallies.peaks[:, 0 if fine else 1]
+    laeq_db, there = _level(sums["energy_a"].sum(axis=1), covered_s), np.where(covered_s > 0, 1, np.nan)
+    period_levels = _period_levels(sums["energy_a"], sums["covered_s"], hours)
     return {
-        "frames": int(sums["frames"]),
-        "covered_s": round(float(covered_s), 3),
-        "coverage": _ratio(min(covered_s, span_s), span_s, 4),
-        "laeq_db": _level(sums["energy_a"].sum(), covered_s),
-        "lamax_db": lamax / 100 if covered_s else None,
-        "lamax_period_s": lamax_period_s if covered_s else None,
-        "leq_db": _level(sums["energy_z"], covered_s),
-        **{f"la{percent}_db": _percentile(sums["histogram_a"], percent) for percent in (10, 50, 90)},
-        "l50_db": _percentile(sums["histogram_z"], 50),
+        "frames": sums["frames"].copy(),
+        "covered_s": covered_s.round(3),
+        "coverage": _ratio(np.minimum(covered_s, spans_s), np.asarray(spans_s), 4),
+        "laeq_db": laeq_db,
+        "lamax_db": ((peaks >> PERIOD_BITS) + NO_LEVEL) / 100 * there,
+        "lamax_period_s": peaks % 2**PERIOD_BITS / US * there,
+        "leq_db": _level(sums["energy_z"], sums["banded_s"]),
+        "lceq_db": _level(sums["energy_c"], sums["banded_s"]),
+        **_distribution(tallies, laeq_db),
         **dict(zip(("lday_db", "levening_db", "lnight_db", "lden_db"), period_levels, strict=True)),
-        **{f"{name}_covered_s": round(float(s), 3) for name, s in zip(PERIOD_NAMES, period_covered_s, strict=True)},
-        **_sources(sums, period_hours),
+        **{f"{name}_covered_s": sums["covered_s"][:, index].round(3) for index, name in enumerate(PERIOD_NAMES)},
+        "loudness_sone": _ratio(sums["loudness"], sums["loudness_s"], 2),
+        "loudness_covered_s": sums["loudness_s"].round(3),
+        "loud_events": sums["loud_events"] * there,
+        "loud_events_per_hour": _ratio(sums["loud_events"] * 3600, covered_s, 2),
+        "weather_s": np.where(sums["unjudged_s"][:, Unjudged.NO] > 0, sums["weather_s"].round(3), np.nan),
+        "excluded_s": sums["excluded_s"].round(3),
+        **_sources(sums, hours),
         **_impression(sums, pleasantness_model),
-        "model": ", ".join(sorted(map(version_name, tally.models))) or None,
+        "model": np.array(list(map(_versions, tallies.models)), object),
     }
 
 
-def _sources(sums: np.void, period_hours: np.ndarray) -> Summary:
-    judged_s, energy = sums["judged_s"].sum(axis=0), sums["source_energy"].sum(axis=0)
-    listed = [(index, SOURCES[index]) for index in np.flatnonzero(current_model().reported | (judged_s > 0))]
-    unjudged_s = sums["unjudged_s"]
-    reasons = [reason for why, reason in UNJUDGED_REASONS.items() if unjudged_s[why]]
+def as_lists(columns: Columns) -> dict[str, list[Any]]:
+    """Python's own values, with None for no value."""
+    lists = {}
+    for name, values in columns.items():
+        if values.dtype.kind == "f":
+            missing = np.isnan(values)
+            values = np.where(missing, 0, values).astype(int) if name in COUNTS else values
+            values = np.where(missing, None, values) if missing.any() else values  # type: ignore[call-overload]
+        lists[name] = values.tolist()
+    return lists
+
+
+def as_summaries(columns: Columns) -> list[Summary]:
+    lists: dict[str, Any] = {}
+    for name, values in as_lists(columns).items():
+        if name in _NESTED:
+            lists.setdefault(_NESTED[name][0], {})[_NESTED[name][1]] = values
+        if name not in _NESTED or name == "traffic_laeq_db":
+            lists[name] = values
+    return as_rows(lists | {name: as_rows(lists[name]) for name in BY_SOURCE})
+
+
+def as_rows(lists: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(lists, values, strict=True)) for values in zip(*lists.values(), strict=True)]
+
+
+def _distribution(tallies: Tallies, laeq_db: np.ndarray) -> Columns:
+    """What comes from the histograms."""
+    histograms = tallies.histograms.tocsc().tocsr()  # puts each row's bins in order, in linear time
+    unweighted = histograms.indices >= BINS
+    row = np.arange(len(tallies)).repeat(np.diff(histograms.indptr))
+
+    def percentiles(row: np.ndarray, bins: np.ndarray, seconds: np.ndarray, *percents: int) -> np.ndarray:
+        levels, firsts = np.full((len(percents), len(tallies)), np.nan), np.flatnonzero(np.diff(row, prepend=-1))
+        if len(row):
+            levels[:, row[firsts]] = exceeded(bins / 10 + LOWEST_BIN_DB, seconds, np.array(percents)[:, None], firsts)
+        return levels.round(2)
+
+    (l50_db,) = percentiles(row[unweighted], histograms.indices[unweighted] - BINS, histograms.data[unweighted], 50)
+    row, bins, seconds = row[~unweighted], histograms.indices[~unweighted], histograms.data[~unweighted]
+    energy, peaking = _BIN_ENERGIES[bins] * seconds, bins / 10 + LOWEST_BIN_DB > laeq_db[row] + PEAK_MARGIN_DB + 1e-6
     return {
-        "presence": {name: _ratio(sums["heard_s"][index], judged_s[index], 3) for index, name in listed},
-        "presence_covered_s": round(float(unjudged_s[Unjudged.NO]), 3),
-        "presence_reason": " ".join(reasons) or None,
-        "source_laeq_db": {name: _level(energy[index], judged_s[index]) for index, name in listed},
-        "traffic_laeq_db": _level(energy[0], judged_s[0]),
-        "traffic_lden_db": _period_levels(sums["source_energy"][:, 0], sums["judged_s"][:, 0], period_hours)[-1],
+        **dict(zip(("la10_db", "la50_db", "la90_db"), percentiles(row, bins, seconds, 10, 50, 90), strict=True)),
+        "l50_db": l50_db,
+        "intermittency_ratio": _ratio(
+            np.bincount(row, energy * peaking, len(tallies)), np.bincount(row, energy, len(tallies)), 3
+        ),
     }
 
 
-def _impression(sums: np.void, model: str) -> Summary:
-    rated_s = sums["ambiance_s"].sum()
+def _sources(sums: np.ndarray, hours: np.ndarray) -> Columns:
+    judged_s = sums["judged_s"]
+    listed = np.flatnonzero(current_model().reported | judged_s.any(axis=0))
+    tables = {
+        "presence": _ratio(sums["heard_s"], judged_s, 3),
+        "source_laeq_db": _level(sums["source_energy"], judged_s),
+        "events": np.where(judged_s > 0, sums["events"], np.nan),
+    }
+    whys = (sums["unjudged_s"] > 0) @ (1 << np.arange(len(Unjudged)))
     return {
-        "pleasantness": _ratio(sums["pleasantness"][list(pleasantness.MODELS).index(model)], rated_s, 2),
-        "pleasantness_model": model,
-        "pleasantness_uncertainty": pleasantness.MODELS[model].uncertainty if rated_s else None,
-        "ambiance": ambiance.NAMES[sums["ambiance_s"].argmax()] if rated_s else None,
+        **{BY_SOURCE[name].format(SOURCES[i]): table[:, i].copy() for name, table in tables.items() for i in listed},
+        "presence_covered_s": sums["unjudged_s"][:, Unjudged.NO].round(3),
+        "presence_reason": np.array(list(map(_reasons, whys.tolist())), object),
+        "traffic_lden_db": _period_levels(sums["traffic_energy"], sums["traffic_s"], hours)[-1],
     }
 
 
-def _period_levels(energy: np.ndarray, covered_s: np.ndarray, period_hours: np.ndarray) -> list[float | None]:
-    """Lday, Levening, Lnight and Lden, from sums by hour of the day."""
-    energies, seconds = period_hours @ energy[:NO_HOUR], period_hours @ covered_s[:NO_HOUR]
-    levels = list(map(_level, energies, seconds))
-    if not seconds.all():
-        return [*levels, None]
-    return [*levels, _level(energies / seconds * to_energy(PENALTIES_DB) @ period_hours.sum(axis=1), 24)]
+def _impression(sums: np.ndarray, model: str) -> Columns:
+    rated_s = sums["ambiance_s"].sum(axis=1)
+    return {
+        "pleasantness": _ratio(sums["pleasantness"][:, list(pleasantness.MODELS).index(model)], rated_s, 2),
+        "pleasantness_model": np.full(len(sums), model, object),
+        "pleasantness_uncertainty": np.where(rated_s > 0, pleasantness.MODELS[model].uncertainty, np.nan),
+        "ambiance": np.array([*ambiance.NAMES, None])[np.where(rated_s > 0, sums["ambiance_s"].argmax(axis=1), -1)],
+    }
 
 
-def _level(energy: float, seconds: float) -> float | None:
-    return round(float(to_db(energy / seconds)), 2) if seconds else None
+def _period_levels(energy: np.ndarray, covered_s: np.ndarray, hours: np.ndarray) -> list[np.ndarray]:
+    """Lday, Levening, Lnight and Lden."""
+    means = _mean(energy[:, :UNPLACED], covered_s[:, :UNPLACED]).T
+    return [to_db(mean).round(2) for mean in (*means, to_energy(PENALTIES_DB) * hours / 24 @ means)]
 
 
-def _ratio(part: float, whole: float, digits: int) -> float | None:
-    return round(float(part / whole), digits) if whole else None
+@lru_cache(maxsize=256)
+def _versions(models: frozenset[int]) -> str | None:
+    return ", ".join(sorted(map(version_name, models))) or None
 
 
-def _percentile(histogram: np.ndarray, percent: int) -> float | None:
-    bins = np.flatnonzero(histogram)
-    return round(float(exceeded(bins / 10 + LOWEST_BIN_DB, histogram[bins], percent)[0]), 2) if len(bins) else None
+@lru_cache
+def _reasons(bits: int) -> str | None:
+    return " ".join(reason for why, reason in UNJUDGED_REASONS.items() if bits >> why & 1) or None
+
+
+def _mean(total: np.ndarray, whole: np.ndarray) -> np.ndarray:
+    return total / np.where(whole > 0, whole, np.nan)
+
+
+def _level(energy: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+    return to_db(_mean(energy, seconds)).round(2)
+
+
+def _ratio(part: np.ndarray, whole: np.ndarray, digits: int) -> np.ndarray:
+    return _mean(part, whole).round(digits)

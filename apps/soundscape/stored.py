@@ -1,0 +1,134 @@
+"""Minutes and rollups of many sensors, each read or written in one statement."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from django.db import connection
+from psycopg2.extras import execute_values
+
+from apps.soundscape import codec
+from apps.soundscape.models import Exclusion
+from ml.indicators.events import MAX_PAUSE_S
+from ml.indicators.tally import Tallies
+
+Period = tuple[int, int, int]  # a sensor's key, a start and an end in seconds
+TALLY = ("sums", "histogram", "versions")
+SENSOR_SHIFT = 34  # a sensor's key above a time makes one number that orders both, from 1970 until after 2200
+
+
+@dataclass(frozen=True)
+class Seconds:
+    """`SECOND` records in order of sensor and time."""
+
+    records: np.ndarray
+    clock: np.ndarray  # of each: its time, with its sensor's key above it
+
+    def ranges(self, periods: Sequence[Period]) -> tuple[np.ndarray, np.ndarray]:
+        table = np.array(periods, np.int64).reshape(-1, 3)
+        firsts, ends = self.clock.searchsorted(
+            (table[:, 0] << SENSOR_SHIFT) + table[:, 1:].T.clip(0, 2**SENSOR_SHIFT - 1)
+        )
+        return firsts, np.maximum(firsts, ends)
+
+
+class Rollups(NamedTuple):
+    run: np.ndarray  # of each row, which of the runs that were asked for it belongs to
+    start_s: np.ndarray
+    columns: list[Sequence[memoryview]]
+
+
+def merged(periods: Iterable[Period], multiple_s: int = 1) -> list[Period]:
+    """In order, widened to whole multiples, and joined where they meet."""
+    spans: list[Period] = []
+    for key, start_s, end_s in sorted(period for period in periods if period[1] < period[2]):
+        start_s, end_s = start_s // multiple_s * multiple_s, -(-end_s // multiple_s) * multiple_s
+        if spans and spans[-1][0] == key and start_s <= spans[-1][2]:
+            _, start_s, last_s = spans.pop()
+            end_s = max(end_s, last_s)
+        spans.append((key, start_s, end_s))
+    return spans
+
+
+def read_minutes(periods: Iterable[Period], heard: int = 0) -> Seconds:
+    """The whole minutes that the periods touch, as stored. `heard` keeps only those with an event of its sources."""
+    spans = merged(periods, 60)
+    condition = f"heard & {heard:d} > 0" if heard else "true"
+    run, _, (blobs,) = _select("soundscape_minute", ["seconds"], [(*span, "") for span in spans], condition)
+    records, counts = codec.unpack_minutes(blobs)
+    keys = np.array([span[0] for span in spans], np.int64)[run].repeat(np.array(counts, int))
+    return Seconds(records, (keys << SENSOR_SHIFT) + records["time_s"])
+
+
+def read_marked(periods: Sequence[Period], heard: int = 0) -> Seconds:
+    """The same, with the seconds that are excluded marked."""
+    seconds = read_minutes(periods, heard)
+    if len(seconds.records):
+        for first, end in zip(*seconds.ranges(exclusions({period[0] for period in periods})), strict=True):
+            seconds.records["excluded"][first:end] = 1
+    return seconds
+
+
+def exclusions(keys: Iterable[int]) -> list[Period]:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"""SELECT sensor_id, floor(extract(epoch FROM start))::int8, ceil(extract(epoch FROM "end"))::int8
+                FROM {Exclusion._meta.db_table} WHERE lifted_at IS NULL AND sensor_id = ANY(%s::int[])""",
+            [array(keys)],
+        )
+        return cursor.fetchall()
+
+
+def tally_seconds(periods: Sequence[Period]) -> Tallies:
+    """Not yet placed in a period of the day."""
+    seconds = read_marked([(key, start_s - MAX_PAUSE_S - 1, end_s) for key, start_s, end_s in periods])
+    return Tallies.of(seconds.records, *seconds.ranges(periods), seconds.clock)
+
+
+def read_rollups(runs: Sequence[tuple[int, int, int, str]], columns: Sequence[str]) -> Rollups:
+    """The rollups that start in each period and have its unit, in order of run and time."""
+    return _select("soundscape_rollup", columns, runs, "unit = run.unit")
+
+
+def upsert(table: str, key: Sequence[str], values: Sequence[str], rows: Sequence[tuple[Any, ...]]) -> None:
+    """As `bulk_create(update_conflicts=True)`, without building a model for each row."""
+    changes = ", ".join(f"{name} = excluded.{name}" for name in values)
+    statement = f"INSERT INTO {table} ({', '.join([*key, *values])}) VALUES %s"
+    statement += f" ON CONFLICT ({', '.join(key)}) DO UPDATE SET {changes}"
+    with connection.cursor() as cursor:
+        execute_values(cursor, statement, rows, page_size=500)
+
+
+def delete_rollups(keys: Sequence[tuple[int, str, int]]) -> None:
+    if keys:
+        with connection.cursor() as cursor:
+            cursor.execute(
+                """DELETE FROM soundscape_rollup WHERE ctid = ANY(ARRAY(
+                       SELECT (SELECT ctid FROM soundscape_rollup
+                               WHERE (sensor_id, unit, start_s) = (gone.sensor_id, gone.unit, gone.start_s))
+                       FROM unnest(%s::int[], %s::text[], %s::int8[]) AS gone (sensor_id, unit, start_s)))""",
+                list(map(array, zip(*keys, strict=True))),
+            )
+
+
+def _select(table: str, columns: Sequence[str], runs: Sequence[tuple[int, int, int, str]], condition: str) -> Rollups:
+    rows = []
+    if runs:
+        with connection.cursor() as cursor:
+            # OFFSET 0 keeps the planner on the index, whatever it believes of a young table.
+            cursor.execute(
+                f"""SELECT run.number - 1, found.* FROM unnest(%s::int[], %s::int8[], %s::int8[], %s::text[])
+                    WITH ORDINALITY AS run (sensor_id, start_s, end_s, unit, number),
+                    LATERAL (SELECT start_s, {", ".join(columns)} FROM {table} WHERE sensor_id = run.sensor_id
+                             AND start_s >= run.start_s AND start_s < run.end_s AND {condition} OFFSET 0) found""",
+                list(map(array, zip(*runs, strict=True))),
+            )
+            rows = sorted(cursor.fetchall())  # here, since PostgreSQL would sort the blobs too
+    run, start_s, *blobs = zip(*rows, strict=True) if rows else [()] * (2 + len(columns))
+    return Rollups(np.array(run, int), np.array(start_s, np.int64), blobs)
+
+
+def array(values: Iterable[int | str]) -> str:
+    """Numbers or units as one literal, which PostgreSQL reads much faster than a long ARRAY[]."""
+    return "{" + ",".join(f'"{value}"' for value in values) + "}"
