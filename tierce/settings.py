@@ -1,5 +1,6 @@
 """Django's settings. What an operator may change comes from the environment; docs/operating.md lists it."""
 
+import ipaddress
 import os
 from importlib.util import find_spec
 from pathlib import Path
@@ -142,6 +143,12 @@ if EMAIL_CONFIGURED:
 EMAIL_TIMEOUT = 15
 DEFAULT_FROM_EMAIL = os.environ.get("TIERCE_EMAIL_FROM", f"tierce@{urlsplit(PUBLIC_URL).hostname}")
 WEBHOOK_NETWORKS = os.environ.get("TIERCE_WEBHOOK_NETWORKS", "").replace(",", " ").split()
+try:
+    for network in WEBHOOK_NETWORKS:
+        ipaddress.ip_network(network, strict=False)
+    DATABASE_CAPACITY_GB = float(os.environ.get("TIERCE_DATABASE_GB") or 0)
+except ValueError as error:
+    raise ImproperlyConfigured(f"TIERCE_WEBHOOK_NETWORKS or TIERCE_DATABASE_GB is wrong: {error}.") from None
 
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": f"django.contrib.auth.password_validation.{name}Validator"}

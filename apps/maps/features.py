@@ -18,7 +18,20 @@ from ml.indicators.summary import Columns, as_lists, as_rows
 
 Feature = dict[str, Any]
 Table = dict[str, list[Any]]  # a row for each place where a sensor stood
-MAPPED = ("sensor", "name", "state", "lon", "lat", "end_s", "stale_at_s", "coverage", "ambiance", *INDICATORS)
+MAPPED = (
+    "sensor",
+    "name",
+    "state",
+    "lon",
+    "lat",
+    "end_s",
+    "stale_at_s",
+    "moved_at_s",
+    "coverage",
+    "ambiance",
+    "presence_reason",
+    *INDICATORS,
+)
 
 
 class Place(NamedTuple):

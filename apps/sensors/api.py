@@ -134,8 +134,11 @@ def requested_when(request: Request) -> When:
 
 
 def requested_flag(request: Request, name: str) -> bool:
-    text = request.query_params.get(name, "false").lower()
-    if text not in ("true", "1", "false", "0"):
+    return parse_flag(request.query_params.get(name, "false"), name)
+
+
+def parse_flag(text: str, name: str) -> bool:
+    if (text := text.lower()) not in ("true", "1", "false", "0"):
         raise InputError(f"`{name}` must be true or false.")
     return text in ("true", "1")
 

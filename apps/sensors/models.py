@@ -73,22 +73,26 @@ class SiteQuerySet(models.QuerySet["Site"]):
 class Site(models.Model):
     """A town or a campaign."""
 
-    slug = models.SlugField(unique=True, help_text="Its name in addresses, such as lorient.")
-    name = models.CharField(max_length=100)
-    timezone = models.CharField("time zone", max_length=64, validators=[validate_timezone])
+    slug = models.SlugField(unique=True, help_text=_("Its name in addresses, such as lorient."))
+    name = models.CharField(_("name"), max_length=100)
+    timezone = models.CharField(_("time zone"), max_length=64, validators=[validate_timezone])
     periods = models.CharField(
+        _("periods"),
         max_length=12,
         default="7,19,23",
         validators=[validate_periods],
-        help_text="The hours at which day, evening and night start: 7,19,23 in the EU; 6,18,22 in France.",
+        help_text=_("The hours at which day, evening and night start: 7,19,23 in the EU; 6,18,22 in France."),
     )
-    pleasantness_model = models.CharField(max_length=20, choices=pleasantness_choices, default=pleasantness.DEFAULT)
-    public = models.BooleanField(default=False, help_text="Anyone may see its map, figures and sound.")
+    pleasantness_model = models.CharField(
+        _("pleasantness model"), max_length=20, choices=pleasantness_choices, default=pleasantness.DEFAULT
+    )
+    public = models.BooleanField(_("public"), default=False, help_text=_("Anyone may see its map, figures and sound."))
     members = models.ManyToManyField(
         User,
         blank=True,
         related_name="sites",
-        help_text="They see it while it is private; those on the staff manage it.",
+        verbose_name=_("members"),
+        help_text=_("They see all that is private in it; those on the staff manage it."),
     )
     guests = models.ManyToManyField(
         User,
@@ -102,20 +106,24 @@ class Site(models.Model):
     limit_levening_db = _limit(_("Levening limit (dB)"))
     limit_lnight_db = _limit(_("Lnight limit (dB)"))
     tiles_url = models.CharField(
-        "tiles",
+        _("tiles"),
         max_length=300,
         blank=True,
         default=OSM_TILES,
         validators=[RegexValidator(r"^https?://\S*\{z\}", "Give an address with {z}, {x} and {y} in it.")],
-        help_text="The base map. Leave it empty to ask no tile server.",
+        help_text=_("The base map. Leave it empty to ask no tile server."),
     )
-    tiles_credit = models.CharField(max_length=200, blank=True, help_text="For tiles other than OpenStreetMap's.")
+    tiles_credit = models.CharField(
+        _("tiles credit"), max_length=200, blank=True, help_text=_("For tiles other than OpenStreetMap's.")
+    )
     simulated = models.BooleanField(default=False, editable=False)
 
     objects = SiteQuerySet.as_manager()
 
     class Meta:
         ordering = ["simulated", "name"]
+        verbose_name = _("site")
+        verbose_name_plural = _("sites")
 
     def __str__(self) -> str:
         return self.name
@@ -157,28 +165,34 @@ class SensorQuerySet(models.QuerySet["Sensor"]):
 
 class Sensor(models.Model):
     class State(models.TextChoices):
-        ACTIVE = "active"
-        PAUSED = "paused", "Paused: its frames are refused"
-        RETIRED = "retired", "Retired: off the live map, with its history kept"
+        ACTIVE = "active", _("Active")
+        PAUSED = "paused", _("Paused: its frames are refused")
+        RETIRED = "retired", _("Retired: off the live map, with its history kept")
 
     id = models.AutoField(primary_key=True)
-    slug = models.SlugField("ID", max_length=64, unique=True, help_text="Letters, digits, - and _. It cannot change.")
-    name = models.CharField(max_length=100, blank=True, help_text="Shown on the map, such as Market Square.")
-    site = models.ForeignKey(Site, models.PROTECT, related_name="sensors")
-    state = models.CharField(max_length=8, choices=State, default=State.ACTIVE)
+    slug = models.SlugField(
+        _("ID"), max_length=64, unique=True, help_text=_("Letters, digits, - and _. It cannot change.")
+    )
+    name = models.CharField(
+        _("name"), max_length=100, blank=True, help_text=_("Shown on the map, such as Market Square.")
+    )
+    site = models.ForeignKey(Site, models.PROTECT, related_name="sensors", verbose_name=_("site"))
+    state = models.CharField(_("state"), max_length=8, choices=State, default=State.ACTIVE)
     public = models.BooleanField(
         _("public"),
         default=True,
         db_default=True,
         help_text=_("Shown to everyone once its site is public. Otherwise only the site's members and guests see it."),
     )
-    token_digest = models.CharField(max_length=64, editable=False)
-    last_heard = models.DateTimeField(null=True, editable=False)
+    token_digest = models.CharField(max_length=64, editable=False, db_index=True)
+    last_heard = models.DateTimeField(_("last heard"), null=True, editable=False)
 
     objects = SensorQuerySet.as_manager()
 
     class Meta:
         ordering = ["slug"]
+        verbose_name = _("sensor")
+        verbose_name_plural = _("sensors")
         permissions = [("read_fine_frames", "Can read frames shorter than 1 s, which can hold words")]
 
     def __str__(self) -> str:
@@ -211,17 +225,17 @@ class Placement(models.Model):
     """Where a sensor stands and how it is calibrated, until its next placement. The first covers all earlier time."""
 
     sensor = models.ForeignKey(Sensor, models.CASCADE, related_name="placements")
-    since = models.DateTimeField("since (UTC)", default=THE_BEGINNING)
-    position = models.PointField(validators=[validate_position])
+    since = models.DateTimeField(_("since (UTC)"), default=THE_BEGINNING)
+    position = models.PointField(_("position"), validators=[validate_position])
     height_m = models.FloatField(
-        "height (m)", null=True, blank=True, validators=[MinValueValidator(0), MaxValueValidator(1000)]
+        _("height (m)"), null=True, blank=True, validators=[MinValueValidator(0), MaxValueValidator(1000)]
     )
     calibration_db = models.DecimalField(
-        "calibration (dB)",
+        _("calibration (dB)"),
         max_digits=3,
         decimal_places=1,
         default=Decimal(0),
-        help_text="Added to every level that the sensor sends.",
+        help_text=_("Added to every level that the sensor sends."),
     )
 
     class Meta:
@@ -271,10 +285,11 @@ class ApiKey(models.Model):
 
     user = models.OneToOneField(User, models.CASCADE, related_name="api_key")
     digest = models.CharField(max_length=64, unique=True, editable=False)
-    created = models.DateTimeField(auto_now=True)
+    created = models.DateTimeField(_("created"), auto_now=True)
 
     class Meta:
-        verbose_name = "API key"
+        verbose_name = _("API key")
+        verbose_name_plural = _("API keys")
 
     def __str__(self) -> str:
         return f"{self.user}'s key"

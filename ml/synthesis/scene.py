@@ -52,12 +52,19 @@ def chosen_stems(mute: Collection[str], solo: Collection[str]) -> tuple[str, ...
     return tuple(stem for stem in STEMS if stem not in mute and (stem in solo or not solo))
 
 
+def _thirds(runs: Sequence[Frames]) -> list[Frames]:
+    return [run for run in runs if run.width == "third"]
+
+
 def check_bands(runs: Sequence[Frames]) -> None:
-    if all(sum(40 <= band <= STANDARD_HZ[-1] for band in run.bands_hz) < MIN_BANDS for run in runs):
-        raise InputError(f"There are too few bands to be heard: it takes {MIN_BANDS} from 40 Hz to 12.5 kHz.")
+    if all(sum(40 <= band <= STANDARD_HZ[-1] for band in run.bands_hz) < MIN_BANDS for run in _thirds(runs)):
+        raise InputError(
+            f"There are too few bands to be heard: it takes {MIN_BANDS} third octaves from 40 Hz to 12.5 kHz."
+        )
 
 
 def read_score(runs: Sequence[Frames], start_s: int, end_s: int, model: Model) -> Score:
+    runs = _thirds(runs)
     window = Window(runs, start_s - BEFORE_S - STEADY_S, end_s + AFTER_S + STEADY_S)
     ((energy, presence, shares),) = model.hear([window])
     times_s, measured = np.arange(window.start_s, window.end_s), seconds.measure_levels(window)

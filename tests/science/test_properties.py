@@ -11,7 +11,7 @@ from pytest import approx
 
 from apps.ingest import codec, wire
 from apps.ingest.overlaps import compare
-from apps.soundscape.codec import pack_seconds, pack_tally, unpack_seconds, unpack_tally
+from apps.soundscape.codec import pack_seconds, pack_tallies, unpack_seconds, unpack_tallies
 from ml.acoustics.bands import NOMINAL_HZ, to_db
 from ml.acoustics.frames import MISSING, US, Frames
 from ml.acoustics.grid import Window
@@ -20,7 +20,7 @@ from ml.indicators.clock import day_around, hour_around
 from ml.indicators.percentiles import exceeded
 from ml.indicators.recording import summarise_frames
 from ml.indicators.seconds import analyse
-from ml.indicators.tally import Tally
+from ml.indicators.tally import Tallies
 from tests.sensors import T0
 
 PERIODS_US = st.sampled_from([20_000, 100_000, 125_000, 128_000, 333_333, US, 1_024_000, 2_500_000, 60 * US])
@@ -83,11 +83,13 @@ def test_every_frame_and_all_its_energy_reach_the_summary(run):
 @given(runs(), st.floats(0, 1))
 def test_stored_tallies_add_up_to_the_whole(run, where):
     seconds = seconds_of(run)
-    assert np.array_equal(unpack_seconds([pack_seconds(seconds)]), seconds)
-    parts = np.split(seconds, [int(where * len(seconds))])
-    total, whole = Tally.total(unpack_tally(pack_tally(Tally.of(part))) for part in parts), Tally.of(seconds)
-    assert np.allclose(total.vector, whole.vector)
-    assert (total.loudest_frame, total.loudest_second) == (whole.loudest_frame, whole.loudest_second)
+    assert np.array_equal(unpack_seconds([*pack_seconds([seconds])]), seconds)
+    bounds = np.array([0, int(where * len(seconds)), len(seconds)])
+    total = unpack_tallies(*zip(*pack_tallies(Tallies.of(seconds, bounds[:2], bounds[1:])), strict=True)).total()
+    whole = Tallies.of(seconds, bounds[:1], bounds[2:])
+    assert np.allclose(total.vectors, whole.vectors)
+    assert np.allclose(total.histograms.toarray(), whole.histograms.toarray())
+    assert np.array_equal(total.peaks, whole.peaks)
 
 
 @given(runs(regular=True), st.floats(-0.49, 0.49), st.data())
