@@ -6,7 +6,7 @@ import numpy as np
 from django.db import connection
 
 from apps.sensors.models import Sensor
-from apps.soundscape import codec
+from apps.soundscape import history
 from ml.acoustics.bands import to_db, to_energy
 from ml.indicators.seconds import probabilities
 from ml.sources import MAIN_SOURCES
@@ -21,13 +21,14 @@ def typical_minute(
     """The bounds of its data. Weekdays run from 1 for Monday; they and the hours are the site's."""
     with connection.cursor() as cursor:
         cursor.execute(
-            """SELECT seconds FROM soundscape_minute, timezone(%s, to_timestamp(start_s)) AS local
+            """SELECT start_s FROM soundscape_minute, timezone(%s, to_timestamp(start_s)) AS local
                WHERE sensor_id = %s AND start_s >= %s AND start_s < %s
                  AND date_part('isodow', local) = ANY(%s) AND date_part('hour', local) = ANY(%s)
                ORDER BY hashint8(start_s) LIMIT %s""",
             [sensor.site.timezone, sensor.pk, start_s, end_s, list(weekdays), list(hours), SAMPLE],
         )
-        minutes = [codec.unpack_seconds(row) for row in cursor.fetchall()]
+        periods = [(sensor.pk, minute_s, minute_s + 60) for (minute_s,) in cursor.fetchall()]
+    minutes = [minute for minute in history.read_seconds(periods) if len(minute) and not minute["excluded"].any()]
     if not minutes:
         return None
     enough_s = np.median([len(minute) for minute in minutes])

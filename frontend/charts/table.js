@@ -5,9 +5,9 @@ import { gettext } from '../words.js'
 export class Table {
   #build = null
 
-  constructor(element, label) {
+  constructor(element, label, title = gettext("Show as a table")) {
     this.body = html('div', { tabindex: 0, role: 'group', 'aria-label': label })
-    const summary = html('summary', {}, gettext("Show as a table"))
+    const summary = html('summary', {}, title)
     this.details = html('details', { class: 'chart-table', ontoggle: () => this.#fill() }, summary, this.body)
     element.append(this.details)
   }

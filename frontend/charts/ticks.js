@@ -4,6 +4,7 @@ import { format, fromWallClock, seconds, stamp, wallClock } from '../clock.js'
 
 const [HOUR_S, DAY_S, MONTH_S] = [3600, 86_400, 30 * 86_400]
 const MONDAY_S = 4 * DAY_S // the first of 1970
+const EDGE_PX = 20 // a label nearer the right edge would be cut
 const times = (unitS, ...counts) => counts.map((count) => count * unitS)
 const STEPS_S = [
   ...[1, 60].flatMap((unitS) => times(unitS, 1, 2, 5, 10, 15, 30)),
@@ -44,5 +45,8 @@ export const timeAxis = (labelled = true) => ({
   space: 64,
   incrs: STEPS_S,
   splits: (plot, axis, startS, endS, stepS) => ticks(startS, endS, stepS),
-  values: (plot, timesS, axis, space, stepS) => (labelled ? labels(timesS, stepS) : []),
+  values: (plot, timesS, axis, space, stepS) => {
+    const fits = (timeS) => plot.valToPos(timeS, 'x') < plot.valToPos(plot.scales.x.max, 'x') - EDGE_PX
+    return labelled ? labels(timesS.filter(fits), stepS) : []
+  },
 })

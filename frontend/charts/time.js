@@ -45,7 +45,7 @@ export class TimeChart extends Chart {
     this.lines = series.flatMap((each) => [each.key, each.lowKey].filter(Boolean).map((key) => ({ ...each, key, of: each })))
     const bands = series.filter(({ lowKey }) => lowKey).map((each) => {
       const index = 1 + this.lines.findIndex(({ of }) => of === each)
-      return { series: [index, index + 1], fill: () => this.colour(each.colour, 0.22) }
+      return { series: [index, index + 1], fill: () => this.colour(each.colour, 0.3) }
     })
     const scale = (plot, low, high) => {
       const values = [low, high, ...limits.map(({ value }) => value)].filter(Number.isFinite)

@@ -6,52 +6,32 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.pages.test_map import open_map
+from tests.pages.hearing import overhear
+from tests.product import eventually
 from tests.sensors import T0, just_now, street
 
-SPY = """
-window.played = []
-const { connect } = AudioNode.prototype, { start } = AudioBufferSourceNode.prototype
-const { linearRampToValueAtTime: ramp } = AudioParam.prototype
-AudioNode.prototype.connect = function (next) { this.next = next; return connect.call(this, next) }
-AudioParam.prototype.linearRampToValueAtTime = function (value, at) {
-  this.first ??= value
-  return ramp.call(this, value, at)
-}
-AudioBufferSourceNode.prototype.start = function (when, offset) {
-  const samples = this.buffer.getChannelData(0)
-  const rms = Math.sqrt(samples.reduce((sum, x) => sum + x * x, 0) / samples.length) * this.next.gain.first
-  played.push({ when, offset, length: this.buffer.duration, db: 20 * Math.log10(rms) })
-  return start.call(this, when, offset)
-}
-"""
+expect.set_options(timeout=20_000)
 
 
 @pytest.fixture
 def heard(page):
-    page.add_init_script(SPY)
-
-    def heard(count):
-        page.wait_for_function(f"played.length >= {count}")
-        return page.evaluate("played")
-
-    return heard
+    return overhear(page)
 
 
 def click(page, name):
-    page.get_by_role("button", name=name, exact=isinstance(name, str)).first.click()
+    page.locator("#player").get_by_role("button", name=name, exact=isinstance(name, str)).first.click()
 
 
 def test_listen_plays_with_a_spectrogram_and_says_that_it_is_synthesized(page, device, heard):
     device.send(just_now(20), street(20))
     device.settle()
-    open_map(page, device).click()
+    page.goto(device.sensor.page_path)
     click(page, "Listen")
     assert heard(1)[0]["length"] == 10
     assert -45 < heard(1)[0]["db"] < -10
     expect(page.locator("#scene-labels")).to_contain_text("Voices")
     expect(page.locator("#player")).to_contain_text("synthesized")
-    page.wait_for_function("parseFloat(document.querySelector('.playhead').style.left) > 3")
+    eventually(lambda: page.locator(".playhead").evaluate("head => parseFloat(head.style.left) > 3"))
     click(page, "Solo birds")
     assert heard(2)[1]["db"] is None or heard(2)[1]["db"] < heard(1)[0]["db"] - 3
     click(page, "Stop")
@@ -64,7 +44,7 @@ def test_a_and_b_keep_their_true_difference(page, make_device, heard):
     for device, gain_db in ((loud, 0), (quiet, -12)):
         device.send(T0, street(20) + gain_db)
         device.settle()
-    open_map(page, quiet).click()
+    page.goto(f"{quiet.site.map_path}?sensor={quiet.slug}&table=1")
     click(page, "Listen")
     page.get_by_text("Another time, or a comparison").click()
     click(page, "Mute voices")  # which must not change the scale that A is kept on
@@ -84,7 +64,7 @@ def test_a_and_b_keep_their_true_difference(page, make_device, heard):
 def test_live_pieces_overlap_with_no_gap(page, device, heard):
     device.send(just_now(40), street(40))
     device.settle()
-    open_map(page, device).click()
+    page.goto(device.sensor.page_path)
     click(page, "Live")
     first, second = heard(2)[:2]
     assert second["when"] - first["when"] == pytest.approx(5, abs=1e-6)
@@ -97,7 +77,7 @@ def test_live_comes_back_after_a_bang(page, device, heard):
     for first_s in (0, 10, 20, 30):
         device.send(start_s + first_s, levels_db[first_s * 8 :][:80])
         device.settle()
-    open_map(page, device).click()
+    page.goto(device.sensor.page_path)
     click(page, "Live")
     first, second, third = (piece["db"] for piece in heard(3)[:3])
     assert second < third < first + 10
@@ -108,7 +88,7 @@ def test_a_past_moment_is_in_the_sites_time_and_shows_its_gap(page, make_device,
     device = make_device(timezone="Europe/Paris")
     device.send(T0, street(20))
     device.settle()
-    open_map(page, device).click()
+    page.goto(device.sensor.page_path)
     page.get_by_text("Another time, or a comparison").click()
     page.locator("#moment input").fill("2025-03-10T11:00:05")
     page.locator("#moment button").click()
@@ -116,17 +96,17 @@ def test_a_past_moment_is_in_the_sites_time_and_shows_its_gap(page, make_device,
     expect(page.locator("#spectrogram")).to_contain_text("No data")
     page.locator("#typical button").click()
     assert heard(2)[1]["length"] == 20
-    page.locator("#events button").first.click()
+    page.locator("#event-list button").first.click()
     assert heard(3)[2]["length"] >= 4
 
 
 def test_a_sensor_with_too_little_data_says_so(page, device):
     device.send(T0, np.full((10, 2), 50), 1, bands_hz=[500, 1000])
-    open_map(page, device).click()
+    page.goto(device.sensor.page_path)
     click(page, "Live")
     expect(page.locator("#player-status")).to_contain_text("The sensor is silent")
     device.send(just_now(40), np.full((40, 2), 50), 1, bands_hz=[500, 1000])
-    expect(page.locator("#sensor-state")).to_contain_text("Last minute")
+    expect(page.locator("#state")).to_have_text("Live")
     for button in ("Listen", "Live"):
         click(page, button)
         expect(page.locator("#player-status")).to_contain_text("too few bands")
