@@ -20,6 +20,12 @@ LARGE_AT_ONCE = 2  # each may take a few hundred MB while it is read
 MAX_LARGE_WAITING = 100
 
 
+def is_sending(first_bytes: bytes) -> bool:
+    """Whether a connection's first request is one of these."""
+    method, _, rest = first_bytes.decode("latin-1").partition(" ")
+    return method == "POST" and bool(PATH.match(rest))
+
+
 class Posting:
     def __init__(self, application: Any) -> None:
         self.application = application

@@ -5,6 +5,7 @@ from urllib.parse import parse_qsl
 
 from apps.ingest.refusals import RefusedError, WrongTokenError
 from apps.ingest.settling import Receipt
+from apps.sensors.api import parse_flag
 from ml.errors import InputError
 
 
@@ -15,10 +16,7 @@ class Answer(NamedTuple):
 
 
 def is_dry_run(query: str) -> bool:
-    text = dict(parse_qsl(query, keep_blank_values=True)).get("dry_run", "false").lower()
-    if text not in ("true", "1", "false", "0"):
-        raise InputError("`dry_run` must be true or false.")
-    return text in ("true", "1")
+    return parse_flag(dict(parse_qsl(query, keep_blank_values=True)).get("dry_run", "false"), "dry_run")
 
 
 def to_receipt(receipt: Receipt, dry_run: bool = False) -> Answer:

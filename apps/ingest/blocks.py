@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from django.db import connection, transaction
+
 from apps.ingest import codec
 from apps.ingest.models import Pending
 from apps.ingest.reading import MAX_BLOCK_US
@@ -62,3 +64,16 @@ def insert(rows: Sequence[Row], *, to_analyse: bool) -> None:
         spans_us[row.sensor_id].append((row.start_us, row.end_us))
     marks = [(key, *piece) for key, own in spans_us.items() for piece in Pending.pieces(own)]
     _INSERT.run(*zip(*rows, strict=True), *([mark[field] for mark in marks] for field in range(3)))
+
+
+@transaction.atomic
+def exchange(ids: Sequence[int], rows: Sequence[Row]) -> bool:
+    """Put rows in place of these blocks, unless one of those has gone. The caller holds their sensor."""
+    with connection.cursor() as cursor:
+        cursor.execute("DELETE FROM ingest_block WHERE id = ANY(%s)", [list(ids)])
+        if cursor.rowcount < len(ids):
+            transaction.set_rollback(True)
+            return False
+    if rows:
+        insert(rows, to_analyse=False)
+    return True

@@ -96,6 +96,12 @@ def read_header(data: bytes | memoryview) -> Header:
     return Header(*layout.unpack_from(data))
 
 
+def frames_sql(data: str) -> str:
+    """SQL for `Header.frames`, which does not fail on a damaged block."""
+    padded = f"substring({data} FROM 11 FOR 2) || '\\x0000'"
+    return f"get_byte({padded}, 0) + 256 * get_byte({padded}, 1)"
+
+
 def decode(data: bytes | memoryview, start_us: int) -> Frames:
     return unpack(data, start_us, 0).frames
 

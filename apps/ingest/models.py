@@ -28,7 +28,7 @@ class Block(models.Model):
     class Meta:
         indexes = [
             models.Index(fields=["sensor", "end_us", "start_us"], name="block_by_time"),
-            models.Index(fields=["sensor"], name="block_open", condition=models.Q(open_since__isnull=False)),
+            models.Index(fields=["sensor", "end_us"], name="block_open", condition=models.Q(open_since__isnull=False)),
             models.Index(
                 fields=["sensor", "end_us"], name="block_fine", condition=models.Q(open_since=None, coarse=False)
             ),
@@ -48,7 +48,6 @@ class Thinned(models.Model):
     start_us = models.BigIntegerField()
     end_us = models.BigIntegerField()
     origin = models.BigIntegerField(null=True)
-    dropped = models.BooleanField(help_text="Only summaries are left, and not even frames of 1 s.")
 
     class Meta:
         indexes = [models.Index(fields=["sensor", "end_us"], name="thinned_by_time")]

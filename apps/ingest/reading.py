@@ -11,7 +11,7 @@ from django.db import connection
 from django.db.models import QuerySet
 
 from apps.ingest import codec
-from apps.ingest.models import Block, Thinned
+from apps.ingest.models import Block
 from ml.acoustics.frames import MAX_PERIOD_S, US, Frames, join
 
 MAX_BLOCK_US = MAX_PERIOD_S * US  # no block is longer, which bounds the search of the index
@@ -88,22 +88,6 @@ def measured_frames(spans: Sequence[Span]) -> list[list[Frames]]:
         [_calibrate(run, calibrations[span.sensor_id]) for run in runs]
         for span, runs in zip(spans, _frames(spans, codec.Contents.measured), strict=True)
     ]
-
-
-def dropped_seconds(periods: Sequence[tuple[int, int, int]]) -> list[list[tuple[int, int]]]:
-    """For each (sensor, start_s, end_s), the spans of seconds in it that have summaries and no frames any more."""
-    found: list[list[tuple[int, int]]] = [[] for _ in periods]
-    with connection.cursor() as cursor:
-        cursor.execute(
-            f"""SELECT number, greatest(start_s, start_us / {US}), least(end_s, (end_us + {US - 1}) / {US})
-                FROM unnest(%s::int[], %s::int8[], %s::int8[]) WITH ORDINALITY AS span (key, start_s, end_s, number)
-                JOIN {Thinned._meta.db_table} ON sensor_id = key AND dropped
-                    AND end_us > start_s * {US} AND start_us < end_s * {US}""",
-            [[period[field] for period in periods] for field in range(3)],
-        )
-        for number, start_s, end_s in cursor.fetchall():
-            found[number - 1].append((start_s, end_s))
-    return [merged(own) for own in found]
 
 
 def merged(spans: Iterable[tuple[int, int]], gap: int = 0) -> list[tuple[int, int]]:

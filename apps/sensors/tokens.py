@@ -1,4 +1,4 @@
-"""Bearer tokens. Only a digest is stored; a token has 256 random bits, so a fast hash is enough."""
+"""Bearer tokens. Only a digest is stored; a token has 128 random bits, so a fast hash is enough."""
 
 import hashlib
 import secrets
@@ -12,7 +12,7 @@ LENT_PREFIX = SENSOR_PREFIX + "lent_"
 
 
 def new_token(prefix: str) -> str:
-    return prefix + secrets.token_hex(32)
+    return prefix + secrets.token_hex(16)  # some devices hold only 63 characters
 
 
 def digest(token: str) -> str:

@@ -3,15 +3,21 @@ import json
 import socket
 import struct
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import ExitStack, closing, contextmanager
 
+import httpx
 import numpy as np
 import pytest
+from django.db import connection, transaction
+from django.test import Client
 
 from apps.ingest import wire
+from apps.ingest.storing import hold
+from apps.sensors.models import Sensor
 from ml.acoustics.bands import STANDARD_HZ
-from tests.sensors import T0, stamp, street
+from tests.product import eventually
+from tests.sensors import T0, Device, stamp, street
 
 JSON = {"Content-Type": "application/json"}
 BATCH = {"start": stamp(T0), "period_s": 0.125, "levels_db": [[50.0] * 29] * 8}
@@ -159,3 +165,128 @@ def test_a_flood_is_told_when_to_come_back(device):
 def test_longer_periods_are_energy_means(device):
     device.send_level(T0, [40, 60], count=4)
     assert np.ravel(read_back(device, T0 + 4, 2)["levels_db"]).tolist() == [57, 57]
+
+
+def test_a_batch_names_its_width_and_widths_are_never_mixed(device):
+    device.send(T0, [[50, 60]], 1, bands_hz=[500, 1000], width="octave")
+    assert device.send(T0, [[50, 60]], 1, bands_hz=[500, 1000]).status_code == 409
+    binary = struct.pack("<4sqdIcBBBh", b"TRC2", (T0 + 1) * 10**6, 1, 1, b"A", 1, 2, 30, 700)
+    assert device.post({"Content-Type": wire.BINARY_TYPE}, content=binary).status_code == 201
+    assert device.send(T0 + 1, [[70]], 1, width="broadband").json()["resent"] == 1
+    newest, octaves = read_back(device, T0 + 2, 1), device.get("frames", T0, T0 + 2, width="octave").json()
+    assert (newest["width"], newest["other_widths"], newest["levels_db"]) == ("broadband", ["octave"], [[None], [70]])
+    assert (octaves["width"], octaves["levels_db"]) == ("octave", [[50, 60], [None, None]])
+    assert "octave" in device.send(T0, [[50]], 1, bands_hz=[630], width="octave").json()["detail"]
+
+
+def test_a_change_of_token_or_state_holds_from_the_next_batch(device):
+    def statuses():
+        return device.post(json=BATCH).status_code, device.post(json={}).status_code
+
+    assert statuses() == (201, 400)
+    token = device.sensor.rotate_token()
+    assert device.post(json={}).status_code == 401
+    device.token = token
+    assert statuses() == (200, 400)
+    token = device.sensor.rotate_token()
+    assert statuses() == (401, 401)
+    device.token = token
+    for state, expected in (("active", (200, 400)), ("paused", (403, 403)), ("active", (200, 400))):
+        Sensor.objects.filter(pk=device.sensor.pk).update(state=state)
+        assert statuses() == expected
+
+
+def test_a_dry_run_stores_nothing(device):
+    assert "Nothing was stored" in device.post(json=BATCH, params={"dry_run": "true"}).json()["detail"]
+    assert device.post(json=BATCH, params={"dry_run": "perhaps"}).status_code == 400
+    assert not device.sensor.blocks.exists()
+
+
+def test_djangos_own_view_answers_as_the_lean_route_does(make_device):
+    lean, plain, other = make_device(), make_device(), BATCH | {"levels_db": [[60.0] * 29] * 9}
+    client = Client(headers={"Host": "localhost", "Authorization": f"Bearer {plain.token}"})
+    for body, media_type in [*((body, "application/json") for body in (BATCH, BATCH, other, {})), ({}, "text/csv")]:
+        first = lean.post({"Content-Type": media_type}, content=json.dumps(body))
+        second = client.post(f"{plain.path}/frames", json.dumps(body), media_type)
+        assert (first.status_code, first.json()) == (second.status_code, second.json())
+    assert client.post(f"{lean.path}/frames", BATCH, "application/json").headers["WWW-Authenticate"] == "Bearer"
+    described = lean.http.get("/api/schema/", params={"format": "json"}).text
+    assert "sensorToken" in described and wire.BINARY_TYPE in described
+
+
+def test_large_batches_are_stored_whether_sent_plain_or_compressed(device):
+    body = json.dumps(BATCH | {"levels_db": [[50.0] * 29] * 5000}).encode()
+    assert device.post(JSON | {"Content-Encoding": "gzip"}, content=gzip.compress(body)).json()["stored"] == 5000
+    assert device.post(JSON, content=body).json()["resent"] == 5000
+
+
+def test_batches_that_share_a_commit_each_get_their_own_answer(make_device):
+    devices = [make_device() for _ in range(8)]
+    devices[1].post(json=BATCH)
+    devices[2].post(json=BATCH | {"levels_db": [[60.0] * 29] * 8})
+    batches = [BATCH | {"start": "1999-01-01T00:00:00Z"} if number == 3 else BATCH for number in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        with locked("ingest_thinned"):  # which only old frames ask about
+            answers = pool.map(lambda device, batch: device.post(json=batch).status_code, devices, batches)
+            eventually(count_blocked)
+        assert list(answers) == [201, 200, 409, 400, 201, 201, 201, 201]
+
+
+def test_a_sensor_that_an_import_holds_is_told_to_come_back_and_holds_up_no_other(make_device):
+    held, free = make_device(), make_device()
+    with ThreadPoolExecutor() as pool, transaction.atomic():
+        hold(held.sensor.pk)
+        refusal = pool.submit(held.post, json=BATCH)
+        assert free.post(json=BATCH).status_code == 201
+        assert (refusal.result().status_code, refusal.result().headers["Retry-After"]) == (503, "5")
+    assert held.post(json=BATCH).status_code == 201
+
+
+def test_a_stuck_backlog_is_refused_and_holds_up_neither_the_present_nor_pages(product, make_device):
+    device, present = make_device(), make_device()
+    body = json.dumps(BATCH).encode() + b" " * 2**17
+    with ThreadPoolExecutor(110) as pool, own_client(product) as client:
+        sender = Device(client, device.sensor, device.token, "")
+        with locked("ingest_thinned"):
+            answers = [pool.submit(sender.post, JSON, content=body) for _ in range(110)]
+            refusal = next(as_completed(answers)).result()
+            assert refusal.status_code == 503 and int(refusal.headers["Retry-After"]) >= 5
+            Device(client, present.sensor, present.token, "").send_level(int(time.time()) - 1, 50)
+            assert client.get("/sign-in/").status_code == 200
+        assert {answer.result().status_code for answer in answers} == {200, 201, 503}
+
+
+def test_frames_are_taken_while_every_thread_for_pages_is_stuck(product, device):
+    with ThreadPoolExecutor(20) as pool, own_client(product) as client:
+        with locked("sensors_site"):
+            pages = [pool.submit(client.get, f"{device.path}/summary") for _ in range(20)]
+            eventually(lambda: count_blocked() >= 16)
+            device.send_level(T0, 50)
+        assert {page.result().status_code for page in pages} == {200}
+
+
+def test_frames_are_taken_while_the_process_for_pages_stands_still(product, device):
+    pages = product.child("web")
+    pages.suspend()
+    try:
+        with own_client(product) as client:
+            Device(client, device.sensor, device.token, "").send_level(T0, 50)
+    finally:
+        pages.resume()
+
+
+def own_client(product):
+    return httpx.Client(base_url=product.url, trust_env=False, timeout=60, limits=httpx.Limits(max_connections=None))
+
+
+@contextmanager
+def locked(table):
+    with closing(connection.copy()) as other, other.cursor() as cursor:
+        cursor.execute(f"BEGIN; LOCK TABLE {table}")
+        yield
+
+
+def count_blocked():
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
+        return cursor.fetchone()[0]

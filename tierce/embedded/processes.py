@@ -56,7 +56,7 @@ class Child:
                 preexec_fn=_end_with_parent(self.stop_signal),
                 **self.options,
             )
-        with suppress(psutil.NoSuchProcess):
+        with suppress(psutil.NoSuchProcess, OSError):  # a full disk must not stop whoever restarts it
             (_private("pids") / self.name).write_text(
                 f"{self.process.pid} {psutil.Process(self.process.pid).create_time()}"
             )
