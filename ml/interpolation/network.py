@@ -9,12 +9,13 @@ import numpy as np
 import shapely
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
+from scipy.spatial import Delaunay
 from scipy.spatial.distance import cdist
 
 from ml.interpolation.pieces import middles
 
 TOUCHING_M = 3  # lines meet where they cross or nearly touch, since few files but OpenStreetMap's share vertices
-DETOUR, WALL_M = 3, 50  # sound also goes over roofs and water, so no way is longer than this
+DETOUR, WALL_M = 3, 50  # sound also goes over roofs and water, as if by a way this much longer
 MARGIN_M = 200  # how far outside a patch a path may go
 SPREAD_LANDMARKS, DIMENSIONS = 48, 48
 WEAKEST_AXIS = 0.3  # of the strongest negative one. Weaker axes describe the misfit, and would magnify it.
@@ -28,7 +29,15 @@ class Network:
         # Turning into another class of road changes the sound more than going on does.
         stretch = 1 + np.abs(np.log(flow[one] / flow[other]))
         length_m = np.hypot(*(self.middles[one] - self.middles[other]).T) * stretch + 0.01
-        self.graph = csr_array((length_m, (one, other)), shape=(len(pieces), len(pieces)))
+        shape = (len(pieces), len(pieces))
+        # Closeness, since of two ways between the same pieces the shorter must stay, and no way at all is 0.
+        self.graph = csr_array((1 / length_m, (one, other)), shape=shape)
+        if len(pieces) > 3:
+            starts, other = Delaunay(self.middles, qhull_options="QJ").vertex_neighbor_vertices
+            one = np.repeat(np.arange(len(pieces)), np.diff(starts))
+            length_m = DETOUR * np.hypot(*(self.middles[one] - self.middles[other]).T) + WALL_M
+            self.graph = self.graph.maximum(csr_array((1 / length_m, (one, other)), shape=shape))
+        self.graph.data = 1 / self.graph.data
 
     def embed(self, pieces: np.ndarray, sensors: np.ndarray, near: int) -> tuple[np.ndarray, np.ndarray]:
         """Coordinates for some pieces, by number, and for sensors at (n, 2), of which the first `near` matter most."""
