@@ -7,7 +7,7 @@ import pytest
 import soundfile
 from pytest import approx
 
-from apps.ingest.files import plain
+from apps.ingest.files import reader
 from ml.acoustics.bands import A_GAINS, to_db, to_energy
 from ml.acoustics.spectra import band_energies
 from ml.evaluation import pleasantness, real
@@ -95,7 +95,7 @@ def test_synthesized_real_scenes_have_their_levels(data, tmp_path):
     paths = sorted((data / "eval").glob("*/frames/*.csv"))
     run("synth", *paths, "--out", tmp_path)
     for path in paths:
-        frames, (audio, _) = plain.read(path).frames, soundfile.read(tmp_path / f"{path.stem}.wav")
+        frames, (audio, _) = reader.read(path).frames, soundfile.read(tmp_path / f"{path.stem}.wav")
         seconds = len(frames) // 8
         assert max(band_errors_db(frames[: seconds * 8], audio[: seconds * 32_000] * 1e4)) < 1.5, path
 
@@ -112,7 +112,7 @@ def test_bands_agrees_with_the_published_spectra(data, tmp_path):
     for audio in sorted((data / "eval").glob("*/audio/*.flac")):
         run("bands", audio, "--full-scale-db", full_scales_db.get(audio.stem, 93.98), "--out", tmp_path / "ours.csv")
         ours, theirs = (
-            plain.read(path).frames.levels_db[:359]
+            reader.read(path).frames.levels_db[:359]
             for path in (tmp_path / "ours.csv", audio.parent.parent / "frames" / f"{audio.stem}.csv")
         )
         samples, rate_hz = soundfile.read(audio)

@@ -118,19 +118,19 @@ def may_read_fine(request: Request | HttpRequest, site: Site) -> bool:
     return user.has_perm("sensors.read_fine_frames") and Site.objects.of_member(user).filter(pk=site.pk).exists()
 
 
-def requested_bounds(request: Request) -> tuple[int | None, int | None]:
+def requested_bounds(request: Request, prefix: str = "") -> tuple[int | None, int | None]:
     """`start` and `end` in whole seconds: finer bounds would let two answers be subtracted into single frames."""
     start, end = (
         parse_stamp(text, name).timestamp() if (text := request.query_params.get(name)) else None
-        for name in ("start", "end")
+        for name in (f"{prefix}start", f"{prefix}end")
     )
     if start is not None and end is not None and end <= start:
         raise InputError("`end` must be after `start`.")
     return None if start is None else math.floor(start), None if end is None else math.ceil(end)
 
 
-def requested_when(request: Request) -> When:
-    return When(*(request.query_params.get(name) or None for name in ("period", "days")))
+def requested_when(request: Request, prefix: str = "") -> When:
+    return When(*(request.query_params.get(prefix + name) or None for name in ("period", "days")))
 
 
 def requested_flag(request: Request, name: str) -> bool:
