@@ -3,16 +3,16 @@ import { synchronise } from '../clock.js'
 const SILENCE_MS = 25_000 // the server sends a pulse every 10 s
 const MAX_PAUSE_MS = 5000
 
-/** Keep a socket to a site open. `onOpen` runs at each connection, since messages were missed before it. */
-export function connect(slug, { onOpen, onChange, onLost }, pauseMs = 250) {
-  const socket = new WebSocket(`${location.origin.replace('http', 'ws')}/ws/sites/${slug}`)
+/** Keep a socket open. `onOpen` runs at each connection, since messages were missed before it. */
+export function connect(path, { onOpen, onChange, onLost }, pauseMs = 250) {
+  const socket = new WebSocket(`${location.origin.replace('http', 'ws')}${path}`)
   let watchdog
   const retry = () => {
     clearTimeout(watchdog)
     socket.onclose = socket.onmessage = socket.onopen = null
     socket.close()
     onLost()
-    const again = () => connect(slug, { onOpen, onChange, onLost }, Math.min(pauseMs * 2, MAX_PAUSE_MS))
+    const again = () => connect(path, { onOpen, onChange, onLost }, Math.min(pauseMs * 2, MAX_PAUSE_MS))
     setTimeout(again, pauseMs * (0.5 + Math.random()))
   }
   const watch = () => {

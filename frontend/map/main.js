@@ -1,106 +1,111 @@
-import { getJson } from '../api.js'
-import { setZone } from '../clock.js'
+import { now } from '../clock.js'
 import { byId } from '../dom.js'
-import { Panel } from '../sensor/panel.js'
-import { baseMap, mapReady } from './basemap.js'
-import { connect } from './connection.js'
-import { showLegend } from './legend.js'
-import { Markers } from './markers.js'
+import { mapReady } from './basemap.js'
+import { startDay } from './day.js'
+import { follow, latest } from './live.js'
+import { preset } from './periods.js'
+import { startSearch } from './search.js'
+import { startSharing } from './sharing.js'
+import { Stage } from './stage.js'
+import { startTimeBar } from './timebar.js'
+import { change, onChange, view } from './view.js'
 
-const page = JSON.parse(byId('page').textContent)
-const view = new URLSearchParams(location.hash.slice(1))
-const named = (key) => page.indicators.find((indicator) => indicator.key === key) ?? page.indicators[0]
-const firstSensors = getJson(page.geojson).catch(() => null)
-setZone(page.timezone)
+const [ESTIMATE_MS, OPEN_PERIOD_MS] = [15_000, 60_000]
+const NEEDS_DAYS = ['lden_db', 'lday_db', 'levening_db', 'lnight_db']
 
 const map = await mapReady
-const markers = new Markers(map, named(view.get('show')), choose)
-const panel = new Panel(page.indicators, () => choose(null))
+const position = () => [map.getCenter().lat.toFixed(6), map.getCenter().lng.toFixed(6), +map.getZoom().toFixed(2)].map(Number)
 let framed = false
 
-/** The address holds the view, so that it can be sent to someone. */
-function remember(name, value) {
-  if (value) view.set(name, value)
-  else view.delete(name)
-  history.replaceState(null, '', `#${view}`)
+/** Show all of these, unless the address or the visitor has already said where to look. */
+function frame(positions) {
+  if (framed || view.at || !positions.length) return
+  framed = true
+  const beside = byId('legend').open
+  map.fitBounds(positions, { paddingTopLeft: [beside ? 310 : 26, 80], paddingBottomRight: [beside ? 70 : 26, beside ? 90 : 150], maxZoom: 17, animate: false })
 }
+const frameSensors = (sensors) => frame([...sensors].map(({ lat, lon }) => [lat, lon]))
 
-function choose(id) {
-  const left = markers.get(markers.chosen)
-  const entry = markers.get(id)
-  markers.restyle({ chosen: entry ? id : null })
-  remember('sensor', markers.chosen)
-  if (!entry) {
-    panel.close()
-    left?.marker.getElement().focus()
-    return
-  }
-  panel.open(entry.sensor)
-  const { left: x, top: y } = byId('panel').getBoundingClientRect()
-  const covered = x > 0 ? [innerWidth - x + 40, 40] : [40, innerHeight - y + 40]
-  map.panInside(entry.marker.getLatLng(), { paddingTopLeft: [40, 130], paddingBottomRight: covered })
-}
+// These take their room before the map is measured.
+byId('table').hidden = !view.table
+byId('panel').hidden = !view.sensor && !view.street
+byId('legend').open = byId('stage').offsetWidth > 940 && byId('stage').offsetHeight > 560
+map.options.zoomSnap = 0.25
+map.invalidateSize().setView(view.at?.slice(0, 2) ?? [30, 0], Math.min(view.at?.[2] ?? 2, 19), { animate: false })
+frameSensors(latest.values())
 
-function apply({ features, removed }) {
-  if (!framed && features.length) {
-    const positions = features.map(({ geometry }) => L.GeoJSON.coordsToLatLng(geometry.coordinates))
-    map.fitBounds(positions, { paddingTopLeft: [30, 100], paddingBottomRight: [30, 50], maxZoom: 17, animate: false })
-  }
-  features.forEach((feature) => markers.update(feature))
-  removed.forEach((id) => markers.remove(id))
-  byId('empty').hidden = markers.ids.length > 0
-  if (removed.includes(markers.chosen)) choose(null)
-  else if (features.some(({ id }) => id === markers.chosen)) panel.update(markers.get(markers.chosen).sensor)
-  if (!framed && features.length) {
-    framed = true
-    if (view.has('sensor')) choose(view.get('sensor'))
-  }
-}
-
-function replaceAll({ features }) {
-  const present = new Set(features.map(({ id }) => id))
-  apply({ features, removed: markers.ids.filter((id) => !present.has(id)) })
-}
-
-function showConnection(state, text) {
-  byId('connection').dataset.state = state
-  byId('connection').textContent = text
-}
-
-Object.assign(map.options, { zoomSnap: 0.25, maxZoom: 19 })
-map.on('zoomend', () => (map.getContainer().dataset.reach = map.getZoom() < 12 ? 'far' : map.getZoom() < 15.5 ? 'town' : 'street'))
-map.setView([30, 0], 2)
-
-for (const input of document.querySelectorAll('[name=indicator]')) {
-  input.checked = input.value === markers.indicator.key
-  input.addEventListener('change', () => {
-    markers.restyle({ indicator: named(input.value) })
-    showLegend(markers.indicator)
-    remember('show', input.value)
-  })
-}
-showLegend(markers.indicator)
-
-const first = await firstSensors
-if (first) replaceAll(first)
-baseMap(map, page).addTo(map)
-
-let held = null // messages that come while the whole state loads, which may be newer than it
-connect(page.slug, {
-  async onOpen() {
-    held = []
-    try {
-      replaceAll(await getJson(page.geojson))
-      held.forEach(apply)
-    } finally {
-      held = null
-    }
-    showConnection('live', 'Live')
-  },
-  onChange: (message) => (held ? held.push(message) : apply(message)),
-  onLost() {
-    showConnection('lost', 'Reconnecting…')
-    // If access has ended, the page itself asks to sign in.
-    fetch(page.geojson, { method: 'HEAD' }).then(({ status }) => status === 404 && location.reload(), () => {})
-  },
+const stage = new Stage(map)
+stage.pane.base.once('shapes', ({ shapes }) => {
+  if (!latest.size) frame(shapes.flatMap(({ box }) => [box.slice(0, 2), box.slice(2)]).map((point) => map.unproject(point, 0)))
 })
+
+// The panel and its player are half of the code, and the map is usable without them.
+let panel = null
+async function showPanel() {
+  if (!panel && !view.sensor && !view.street) return
+  panel ??= import('../sensor/panel.js').then(({ Panel }) => new Panel(stage))
+  ;(await panel).show()
+}
+
+function showControls() {
+  const radios = [...document.querySelectorAll('[name=indicator]')]
+  for (const radio of radios) radio.checked = radio.value === view.show
+  byId('other-layers').value = radios.some(({ checked }) => checked) ? '' : view.show
+  byId('show-estimate').checked = view.estimate
+  byId('show-table').ariaExpanded = view.table
+  byId('table').hidden = !view.table
+}
+
+async function showView(changes) {
+  const has = (...names) => names.some((name) => name in changes)
+  if (changes.at && `${changes.at}` !== `${position()}`) map.setView(changes.at.slice(0, 2), changes.at[2], { animate: false })
+  if (Object.keys(changes).join() === 'at') return
+  showControls()
+  if (has('time', 'minus', 'compare')) await stage.load()
+  else stage.draw()
+  frameSensors(stage.sensors)
+  showPanel()
+  if (has('time', 'minus', 'compare', 'show', 'estimate')) await stage.colour()
+}
+
+byId('layers').addEventListener('change', ({ target: { value } }) =>
+  change({ show: value, ...(!view.time && NEEDS_DAYS.includes(value) && { time: preset('week') }) }),
+)
+byId('show-estimate').addEventListener('change', ({ target }) => change({ estimate: target.checked }))
+byId('show-table').addEventListener('click', () => change({ table: !view.table }).then(() => view.table && byId('table').focus()))
+byId('close-table').addEventListener('click', () => change({ table: false }).then(() => byId('show-table').focus()))
+
+const openMenus = () => [...document.querySelectorAll('.menu[open]')]
+addEventListener('pointerdown', ({ target }) => openMenus().forEach((menu) => (menu.open = menu.contains(target))))
+addEventListener('keydown', ({ key }) => {
+  if (key !== 'Escape' || document.querySelector('dialog[open]')) return
+  const [menu] = openMenus()
+  if (menu) menu.firstElementChild.focus()
+  if (menu) menu.open = false
+  else if (view.sensor || view.street) change({ sensor: null, street: null })
+})
+
+// Only a visitor's own moves go into the address, so that a plain link goes on framing all the sensors.
+for (const type of ['pointerdown', 'wheel', 'keydown']) {
+  addEventListener(type, () => map.off('moveend', remember).on('moveend', remember), { once: true, capture: true, passive: true })
+}
+let remembering = 0
+function remember() {
+  clearTimeout(remembering) // browsers limit how often an address may change
+  remembering = setTimeout(() => (framed || view.at) && change({ at: position() }), 200)
+}
+
+startTimeBar()
+startDay((time) => stage.prepare(time))
+startSearch(({ street, sensor }) => change({ street: street?.name ?? null, sensor: sensor?.sensor ?? null }))
+startSharing(position)
+onChange(showView)
+showView({ time: view.time })
+
+follow(() => {
+  frameSensors(latest.values())
+  if (!view.time) stage.draw(true)
+  showPanel()
+})
+setInterval(() => view.time || document.hidden || stage.colour(), ESTIMATE_MS)
+setInterval(() => view.time?.endS > now() && !document.hidden && showView({ time: view.time }), OPEN_PERIOD_MS)

@@ -1,71 +1,80 @@
-import { now, seconds } from '../clock.js'
-import { blend, readableOn } from '../colours.js'
-import { html } from '../dom.js'
+import { circle, drawBadge, drawDot, palette } from './badge.js'
+import { arrange, BADGE, usualSpacing } from './crowding.js'
+import { project } from './shapes.js'
+import { Sheet } from './sheet.js'
 
-export const isStale = (sensor) => sensor.state !== 'active' || !sensor.stale_at || seconds(sensor.stale_at) < now()
+const FINGER = 8 // pixels by which a tap may miss
 
-export function shown(sensor, { key, factor, digits }) {
-  const value = sensor[key]
-  return value === null || value === undefined ? '–' : (value * factor).toFixed(digits)
-}
+/** Every sensor, on one canvas. It fires `arranged` when sensors come, go or move. */
+export class Markers extends Sheet {
+  #sensors = []
+  #points = []
+  #spacing = Infinity
+  #arranged = null
 
-export class Markers {
-  #entries = new Map()
-
-  constructor(map, indicator, onChoose) {
-    Object.assign(this, { map, indicator, onChoose, chosen: null })
-    setInterval(() => this.#entries.forEach((entry) => entry.stale === isStale(entry.sensor) || this.#paint(entry)), 1000)
+  constructor() {
+    super('sensors', 600)
   }
 
-  get ids() {
-    return [...this.#entries.keys()]
-  }
-
-  get positions() {
-    return [...this.#entries.values()].map(({ marker }) => marker.getLatLng())
-  }
-
-  get(id) {
-    return this.#entries.get(id)
-  }
-
-  update({ id, geometry, properties }) {
-    const position = L.GeoJSON.coordsToLatLng(geometry.coordinates)
-    if (!this.#entries.has(id)) {
-      const dot = html('div', { class: 'marker', 'data-sensor': id })
-      const marker = L.marker(position, { icon: L.divIcon({ html: dot, className: '', iconSize: [34, 34] }), riseOnHover: true })
-      marker.bindTooltip(() => html('span', {}, this.get(id).sensor.name), { direction: 'top', offset: [0, -16] })
-      marker.on('click', () => this.onChoose(id))
-      marker.on('keydown', ({ originalEvent }) => ['Enter', ' '].includes(originalEvent.key) && this.onChoose(id))
-      this.#entries.set(id, { marker: marker.addTo(this.map), dot })
+  show(sensors, scale, chosen) {
+    const before = this.#sensors
+    Object.assign(this, { scale, chosen })
+    this.#sensors = sensors
+    if (sensors.length !== before.length || sensors.some(({ lon, lat }, index) => lon !== before[index].lon || lat !== before[index].lat)) {
+      this.#points = sensors.map(({ lon, lat }) => project(lon, lat))
+      this.#spacing = usualSpacing(this.#points)
+      this.#arranged = null
+      this.fire('arranged')
     }
-    const entry = Object.assign(this.get(id), { sensor: properties })
-    if (!entry.marker.getLatLng().equals(position)) entry.marker.setLatLng(position)
-    this.#paint(entry)
+    this.redraw()
   }
 
-  remove(id) {
-    this.get(id)?.marker.remove()
-    this.#entries.delete(id)
+  /** In the pixels of the world at that scale. */
+  #spots(scale) {
+    if (this.#arranged?.scale !== scale) {
+      this.#arranged = { scale, spots: arrange(this.#points.map((point) => point.multiplyBy(scale)), this.#spacing * scale) }
+    }
+    return this.#arranged.spots
   }
 
-  restyle(changes) {
-    Object.assign(this, changes)
-    this.#entries.forEach((entry) => this.#paint(entry))
+  /** The markers that fall on a frame, in its pixels. */
+  within({ scale, left, top, width, height }) {
+    return this.#spots(scale)
+      .map((spot, index) => ({ ...spot, x: spot.x - left, y: spot.y - top, index }))
+      .filter(({ x, y }) => x > -BADGE && y > -BADGE && x < width + BADGE && y < height + BADGE)
   }
 
-  #paint(entry) {
-    const { dot, sensor, marker } = entry
-    const { key, factor, low, high, colours, label, unit } = this.indicator
-    const text = shown(sensor, this.indicator)
-    const rgb = text === '–' ? null : blend(colours, (sensor[key] * factor - low) / (high - low))
-    entry.stale = isStale(sensor)
-    dot.textContent = text
-    dot.style.setProperty('--colour', rgb && `rgb(${rgb})`)
-    dot.style.setProperty('--text', rgb && readableOn(rgb))
-    dot.classList.toggle('stale', entry.stale)
-    dot.classList.toggle('chosen', sensor.sensor === this.chosen)
-    const reading = rgb ? `${label} ${text} ${unit}` : 'no value'
-    marker.getElement().setAttribute('aria-label', `${sensor.name}: ${reading}${entry.stale ? ', silent' : ''}`)
+  /** The sensor whose marker is at a position, and where that marker's top is. */
+  at(position) {
+    const point = this.map.project(position)
+    let [found, least] = [null, FINGER]
+    this.#spots(2 ** this.map.getZoom()).forEach((spot, index) => {
+      const distance = Math.hypot(spot.x - point.x, spot.y - point.y) - spot.radius
+      if (distance < least) [found, least] = [{ spot, sensor: this.#sensors[index] }, distance]
+    })
+    return found && { sensor: found.sensor, top: this.map.unproject([found.spot.x, found.spot.y - found.spot.radius]) }
+  }
+
+  draw(context, frame) {
+    const [theme, spots] = [palette(), this.within(frame)]
+    Object.assign(context, { strokeStyle: theme.ink, fillStyle: theme.ink, lineWidth: 1.2 })
+    for (const { x, y, index } of spots) {
+      const home = this.#points[index].multiplyBy(frame.scale).subtract([frame.left, frame.top])
+      if (home.distanceTo([x, y]) < 1) continue
+      circle(context, home, 2)
+      context.fill()
+      context.lineTo(x, y)
+      context.stroke()
+    }
+    for (const spot of spots) if (!spot.badge) drawDot(context, spot, this.#sensors[spot.index], this.scale, theme)
+    for (const spot of spots) if (spot.badge) drawBadge(context, spot, this.#sensors[spot.index], this.scale, theme)
+
+    const chosen = spots.find(({ index }) => this.#sensors[index].sensor === this.chosen)
+    if (!chosen) return
+    circle(context, chosen, BADGE + 6)
+    Object.assign(context, { fillStyle: theme.paper, strokeStyle: theme.ink, lineWidth: 2.5 })
+    context.fill()
+    context.stroke()
+    drawBadge(context, { ...chosen, radius: BADGE + 4 }, this.#sensors[chosen.index], this.scale, theme)
   }
 }
