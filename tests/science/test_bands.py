@@ -3,9 +3,12 @@ import pytest
 import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
+from pyoctaveband import octavefilter
+from pyoctaveband.compliance import class_limits
 from pytest import approx
+from scipy import signal
 
-from ml.acoustics.bands import BANDWIDTHS_HZ, STANDARD_HZ, a_weights_db, exact_centres_hz, to_db, to_energy
+from ml.acoustics.bands import BANDWIDTHS_HZ, HALF_BAND, STANDARD_HZ, a_weights_db, exact_centres_hz, to_db, to_energy
 from ml.acoustics.filterbank import FilterBank
 from ml.acoustics.spectra import band_energies
 from tests.product import run
@@ -38,6 +41,51 @@ def test_a_tone_falls_in_its_band_at_its_level(rate_hz):
         assert levels_db[band] == approx(94, abs=0.1)
         assert levels_db[distance == 1].max() < 94 - 15
         assert levels_db[distance >= 3].max() < 94 - 45
+
+
+@pytest.mark.parametrize("rate_hz", [16_000, 32_000, 44_100, 48_000, 96_000])
+def test_the_filters_meet_the_class_1_limits_of_iec_61260_at_every_frequency(rate_hz):
+    """Each stage's response repeats above its own Nyquist frequency, so what aliases into a band is counted."""
+    bank, tones_hz = FilterBank(rate_hz, 0), np.geomspace(1, 0.4999 * rate_hz, 20_000)
+    passed, gains = np.ones(len(tones_hz)), []
+    for halvings, stage in enumerate(bank._stages):
+        responses = (signal.sosfreqz(sos, tones_hz, fs=rate_hz / 2**halvings)[1] for sos in stage.filters)
+        *bands, passed = (passed * np.abs(response) for response in responses)
+        gains = bands + gains
+    for centre_hz, gain in zip(exact_centres_hz(bank.bands_hz), gains, strict=True):
+        attenuation_db, (least_db, most_db) = -to_db(gain**2), class_limits(3, 1, tones_hz / centre_hz)
+        assert (least_db + 0.2 <= attenuation_db).all() and (attenuation_db <= most_db - 0.2).all(), centre_hz
+        octaves = np.trapezoid(gain**2, np.log(tones_hz))
+        assert to_db(octaves / np.log(HALF_BAND**2)) == approx(0, abs=0.2)  # the effective bandwidth
+
+
+@pytest.mark.parametrize("band", [0, 8, 17, 28])
+def test_real_tones_at_the_breakpoints_of_iec_61260_come_out_within_class_1(band):
+    # Table 1, for thirds of an octave: the ratio to the centre, and the least and most attenuation in dB.
+    breakpoints = [
+        (1.02667, -0.4, 0.5),
+        (1.05575, -0.4, 0.7),
+        (1.08746, -0.4, 1.4),
+        (1.12202, 1.2, 5.3),
+        (1.29437, 16.6, np.inf),
+        (1.88173, 40.5, np.inf),
+        (3.05365, 60, np.inf),
+        (5.39195, 70, np.inf),
+    ]
+    centre_hz, times_s = exact_centres_hz(STANDARD_HZ)[band], np.arange(48_000 * (8 if band < 10 else 1)) / 48_000
+    for ratio, least_db, most_db in breakpoints:
+        for tone_hz in (hz for hz in (centre_hz / ratio, centre_hz * ratio) if hz < 24_000):
+            levels_db = FilterBank(48_000, 120).feed(np.sqrt(2) * np.sin(2 * np.pi * tone_hz * times_s))
+            assert least_db <= 120 - leq_db(levels_db[len(levels_db) // 2 :])[band] <= most_db, tone_hz
+
+
+def test_an_independent_library_finds_the_same_levels():
+    noise = signal.lfilter([1], [1, -0.9], np.random.default_rng(0).standard_normal(48_000 * 30)) / 100
+    noise += 0.02 * np.sin(2 * np.pi * 400 * np.arange(len(noise)) / 48_000)
+    noise *= signal.windows.tukey(len(noise), 0.2)  # so that neither loses the end to its filters' delay
+    theirs_db, centres_hz = octavefilter(noise, 48_000, fraction=3, order=4, limits=[20, 12_500])
+    assert centres_hz == approx(exact_centres_hz(STANDARD_HZ))
+    assert leq_db(FilterBank(48_000, 93.98).feed(noise)) == approx(theirs_db, abs=0.1)  # theirs are of pascals
 
 
 def test_white_noise_fills_each_band_by_its_width():

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -52,12 +53,34 @@ def up(host: str, port: int, *, demo: bool) -> None:
             child.start()
         web.wait_until(lambda: _healthy(address, children))
         _greet(address)
+        mqtt, has_brokers = Child("mqtt", [sys.executable, "-m", "tierce", "mqtt", "run"]), _watch_brokers()
         while True:
             time.sleep(RESTART_PAUSE_S)
+            if has_brokers.is_set() and mqtt not in children:
+                children.append(mqtt)
+                mqtt.start()
+            elif not has_brokers.is_set() and mqtt in children:
+                stop([mqtt])
+                children.remove(mqtt)
             for child in (*servers, *children):
                 if not child.running:
                     click.echo(f"{child.name} stopped; starting it again.", err=True)
                     child.start()
+
+
+def _watch_brokers() -> threading.Event:
+    """Set while a broker is switched on. A thread asks, so that a database that hangs cannot hold up restarts."""
+    from apps.gateways.subscribing import is_needed
+
+    def watch() -> None:
+        while True:
+            if (needed := is_needed()) is not None:
+                (event.set if needed else event.clear)()
+            time.sleep(RESTART_PAUSE_S)
+
+    event = threading.Event()
+    threading.Thread(target=watch, daemon=True).start()
+    return event
 
 
 def _leave(*_: object) -> NoReturn:
