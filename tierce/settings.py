@@ -59,6 +59,7 @@ INSTALLED_APPS = [
     "apps.uploads",
     "apps.gateways",
     "apps.fleet",
+    "apps.adaptation",
     "apps.demo",
 ]
 MIDDLEWARE = [

@@ -5,12 +5,14 @@ import time
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
 from django.db import InterfaceError, OperationalError, connection, transaction
 from django.db.models import Q
 
 from apps.ingest.models import Pending
 from apps.ingest.reading import Span, blocks_in, measured_frames
 from apps.sensors.models import Sensor
+from apps.soundscape.judges import models_of
 from apps.soundscape.models import latest_changed
 from apps.soundscape.recording import record
 from apps.soundscape.stored import Period, merged
@@ -18,7 +20,6 @@ from ml.acoustics.frames import US
 from ml.acoustics.grid import Window
 from ml.indicators.seconds import MARGIN_S, analyse
 from ml.presence.context import AHEAD_S, PAST_S
-from ml.presence.model import current_model
 
 ROUND_ROWS, ROUND_S = 600, 8000  # a round stays short, so that live frames never wait long behind a backlog
 LIVE_S, BACKLOG_SENSORS = 120, 40
@@ -85,7 +86,9 @@ def _attempt(sensors: dict[int, Sensor], rows: list[Pending]) -> list[Sensor]:
             frames = measured_frames([Span.of_seconds(*period, MARGIN_S) for period in periods])
             windows = [Window(runs, start_s, end_s) for runs, (_, start_s, end_s) in zip(frames, periods, strict=True)]
             retallied = [(row.sensor_id, row.start_s, row.end_s) for row in rows if row.retally]
-            changed = record(sensors, periods, analyse(windows, current_model()), retallied)
+            changed = record(
+                sensors, periods, _judge(windows, [sensors[period[0]].site_id for period in periods]), retallied
+            )
             Pending.objects.filter(pk__in=[row.pk for row in rows]).delete()
             return changed
     except (OperationalError, InterfaceError):
@@ -101,6 +104,15 @@ def _attempt(sensors: dict[int, Sensor], rows: list[Pending]) -> list[Sensor]:
         row.retry_at = datetime.now(UTC) + timedelta(seconds=2**row.failures)
         row.save()
         return []
+
+
+def _judge(windows: list[Window], sites: list[int]) -> list[np.ndarray]:
+    """Each window by its site's model."""
+    models, results = models_of(sites), {}
+    for model in set(models.values()):
+        own = [index for index, site in enumerate(sites) if models[site] is model]
+        results.update(zip(own, analyse([windows[index] for index in own], model), strict=True))
+    return [results[index] for index in range(len(windows))]
 
 
 def _affected(rows: Iterable[Pending]) -> list[Period]:

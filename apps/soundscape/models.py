@@ -5,10 +5,11 @@ from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.db import models, transaction
 from django.dispatch import Signal
+from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.ingest.models import Pending
-from apps.sensors.models import Sensor
+from apps.sensors.models import Sensor, Site
 from ml.acoustics.frames import US
 
 latest_changed = Signal()  # sent with `sensors`, once their new latest states are committed
@@ -120,3 +121,45 @@ class Exclusion(models.Model):
         minutes = Minute.objects.filter(sensor=self.sensor_id, start_s__gt=start_s - 60, start_s__lt=end_s)
         spans_s += [(minute, minute + 60) for minute in minutes.values_list("start_s", flat=True)]
         Pending.mark(self.sensor_id, [(first * US, last * US) for first, last in spans_s], retally=True)
+
+
+class SiteModel(models.Model):
+    """A presence model that was adapted to one site. The one that was accepted last is live."""
+
+    site = models.ForeignKey(Site, models.CASCADE, related_name="presence_models", verbose_name=_("site"))
+    version = models.CharField(_("version"), max_length=20)
+    graph = models.BinaryField()
+    card = models.BinaryField()
+    method = models.CharField(_("method"), max_length=30)
+    minutes = models.FloatField(help_text="Of the frames that it learnt from and was scored on.")
+    with_recordings = models.BooleanField()
+    scores = models.JSONField(help_text="Its own as `adapted`, and as `current` those of the one it was compared with.")
+    compared_with = models.CharField(max_length=20)
+    made_at = models.DateTimeField(_("made at"), auto_now_add=True)
+    made_by = models.ForeignKey(User, models.SET_NULL, null=True, related_name="+")
+    accepted_at = models.DateTimeField(null=True)
+
+    class Meta:
+        ordering = ["-made_at"]
+        constraints = [models.UniqueConstraint(fields=["site", "version"], name="one_model_of_a_version")]
+        default_permissions = ()
+        verbose_name = _("adapted model")
+        verbose_name_plural = _("adapted models")
+
+    def __str__(self) -> str:
+        return self.version
+
+    @property
+    def is_live(self) -> bool:
+        return bool(
+            self.accepted_at and not self.site.presence_models.filter(accepted_at__gt=self.accepted_at).exists()
+        )
+
+    def accept(self) -> None:
+        self.accepted_at = timezone.now()
+        self.save(update_fields=["accepted_at"])
+
+    def withdraw(self) -> None:
+        """If it was live, the one that was accepted before it is again, or else the general one."""
+        self.accepted_at = None
+        self.save(update_fields=["accepted_at"])

@@ -42,10 +42,10 @@ def detectors_of(model: Model) -> dict[str, Detector]:
 def on_real_scenes(model: Model, baselines: dict[str, Detector], corpus: Corpus, folder: Path) -> Iterator[Table]:
     detectors, lorient = detectors_of(model) | baselines, real.lorient(folder)
     blocks = real.lorient_blocks(folder, lorient)
-    found = {name: [detect(_slots(frames)) for frames in lorient.frames] for name, detect in detectors.items()}
+    found = {name: [detect(slots(frames)) for frames in lorient.frames] for name, detect in detectors.items()}
     yield Table(
         f"Lorient, {len(blocks)} scenes",
-        {name: _lorient_scores(own, blocks, lorient.presence) for name, own in found.items()},
+        {name: lorient_scores(own, blocks, lorient.presence) for name, own in found.items()},
     )
     yield Table("Lorient, as event detection", {name: detection_scores(own, blocks) for name, own in found.items()})
     others = (real.listening_test(folder), real.grafic(folder))
@@ -53,18 +53,18 @@ def on_real_scenes(model: Model, baselines: dict[str, Detector], corpus: Corpus,
     for name, detect in detectors.items():
         table.rows[name] = {}
         for scenes in others:
-            shares = np.array([detect(_slots(frames))[:, MAIN].mean(axis=0) for frames in scenes.frames])
+            shares = np.array([detect(slots(frames))[:, MAIN].mean(axis=0) for frames in scenes.frames])
             table.rows[name][f"{scenes.name}, RMSE"] = rmse(shares - scenes.presence)
             table.rows[name][f"{scenes.name}, r"] = _correlations(shares, scenes.presence)
     yield table
     table = Table("Share of the real scenes' seconds in which each further source is reported")
     for scenes in (lorient, *others):
-        heard = np.vstack([detectors[TIERCE](_slots(frames)) for frames in scenes.frames]) > 0.5
+        heard = np.vstack([detectors[TIERCE](slots(frames)) for frames in scenes.frames]) > 0.5
         table.rows[scenes.name] = {
             name: float(heard[:, SOURCES.index(name)].mean()) for name in model.card["sources"][3:]
         }
     yield table
-    yield _robustness(detectors[TIERCE], [_slots(frames) for frames in lorient.frames], corpus)
+    yield _robustness(detectors[TIERCE], [slots(frames) for frames in lorient.frames], corpus)
 
 
 def on_mixtures(
@@ -106,7 +106,7 @@ def on_mixtures(
     yield table
 
 
-def _slots(frames: Frames) -> np.ndarray:
+def slots(frames: Frames) -> np.ndarray:
     return to_db(on_grid([frames], 0, frames.span_us[1] * 8 // US, US // 8))
 
 
@@ -114,7 +114,7 @@ def _correlations(shares: np.ndarray, truth: np.ndarray) -> str:
     return " / ".join(f"{pearson(ours, theirs):.2f}" for ours, theirs in zip(shares.T, truth.T, strict=True))
 
 
-def _lorient_scores(found: list[np.ndarray], blocks: list[np.ndarray], truth: np.ndarray) -> dict[str, Cell]:
+def lorient_scores(found: list[np.ndarray], blocks: list[np.ndarray], truth: np.ndarray) -> dict[str, Cell]:
     shares = np.array([own[:, MAIN].mean(axis=0) for own in found])
     # A block is judged by the second that holds its middle.
     right = np.array(

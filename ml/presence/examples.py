@@ -27,7 +27,16 @@ class Examples:
     ambiances: list[str]
 
     @classmethod
-    def simulate(cls, corpus: Corpus, count: int, rng: np.random.Generator, *, hard: bool = True) -> "Examples":
+    def simulate(
+        cls,
+        corpus: Corpus,
+        count: int,
+        rng: np.random.Generator,
+        *,
+        hard: bool = True,
+        ambiances: dict[str, float] | None = None,
+    ) -> "Examples":
+        """`ambiances` are the chances of each, in a town's streets, which have no close-ups."""
         examples = cls(
             np.empty((count, SCENE_S * SLOTS, BANDS), np.float16),
             np.empty((count, SCENE_S, len(SOURCES)), bool),
@@ -36,8 +45,9 @@ class Examples:
             [],
         )
         for index in trange(count, desc="Simulating", unit="scene", disable=None):
-            close = hard and rng.random() < CLOSE_UP_SHARE
-            scenario = close_ups(corpus, rng, SCENE_S) if close else generate(corpus, rng, SCENE_S, hard=hard)
+            kind = str(rng.choice(list(ambiances), p=list(ambiances.values()))) if ambiances else None
+            close = hard and not kind and rng.random() < CLOSE_UP_SHARE
+            scenario = close_ups(corpus, rng, SCENE_S) if close else generate(corpus, rng, SCENE_S, kind, hard=hard)
             if close and scenario.sounds and rng.random() < 0.7:  # as short files, each with one sound and nothing else
                 examples.measured[index] = False
                 for sound in scenario.sounds:

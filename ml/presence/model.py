@@ -30,14 +30,17 @@ class Hearing(NamedTuple):
 
 
 class Model:
-    def __init__(self, folder: Path) -> None:
-        try:
-            self._graph, card = (folder / GRAPH).read_bytes(), (folder / CARD).read_bytes()
-        except OSError as error:
-            raise InputError(f"{folder} is not a model's folder: {error.filename} cannot be read.") from None
-        self.folder = folder
-        self.card: dict[str, Any] = json.loads(card)
-        self.number = int(hashlib.sha256(self._graph + card).hexdigest()[:8], 16)
+    def __init__(self, source: Path | tuple[bytes, bytes]) -> None:
+        """From its folder, or from the bytes of its graph and its card."""
+        if isinstance(source, Path):
+            self.folder = source
+            try:
+                source = (source / GRAPH).read_bytes(), (source / CARD).read_bytes()
+            except OSError as error:
+                raise InputError(f"{source} is not a model's folder: {error.filename} cannot be read.") from None
+        self.files = source
+        self.card: dict[str, Any] = json.loads(source[1])
+        self.number = int(hashlib.sha256(b"".join(source)).hexdigest()[:8], 16)
         self.reported = np.array([source in self.card["sources"] for source in SOURCES])
 
     @property
@@ -51,7 +54,7 @@ class Model:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1  # more workers scale better than more threads
         options.enable_mem_pattern = False  # it would keep a plan for every length of input
-        return onnxruntime.InferenceSession(self._graph, options, providers=["CPUExecutionProvider"])
+        return onnxruntime.InferenceSession(self.files[0], options, providers=["CPUExecutionProvider"])
 
     def run(self, levels_db: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Presence and shares for (batch, PAST_S + seconds + AHEAD_S, slots, 29) levels."""

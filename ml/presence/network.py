@@ -90,12 +90,21 @@ class PresenceNetwork(nn.Module):
 
         `levels_db` is (batch, PAST_S + seconds + AHEAD_S, slots, bands).
         """
+        return self.decide(self.encode(levels_db))
+
+    def encoder(self) -> nn.ModuleList:
+        return nn.ModuleList([self.textures, self.merge])
+
+    def encode(self, levels_db: Tensor) -> Tensor:
+        """(batch, width, seconds): each second's texture, from the second after the first `MEAN_S`."""
         with torch.autocast("cpu", enabled=False):
             fine, coarse = self.features(levels_db)
         # A second's texture takes in the last six slots of the one before.
         textures = self.textures(fine[:, :, SLOTS - 6 :])  # (batch, channels, seconds, 8)
         x = torch.cat([textures.transpose(2, 3).flatten(1, 2), coarse[:, :, 1:].to(textures.dtype)], 1)
-        x = self.dropout(self.merge(x))
+        return self.dropout(self.merge(x))
+
+    def decide(self, x: Tensor) -> tuple[Tensor, Tensor]:
         # The first two blocks each look one second ahead, and the last only back.
         x = x[:, :, 1:-1] + self.context[0](x)
         x = x[:, :, 1:-1] + self.context[1](x)

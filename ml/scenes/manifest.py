@@ -11,6 +11,7 @@ from ml.errors import InputError
 from ml.sources import STEMS
 
 MIXED_CLASS = "scene"
+AUDIO = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff")
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Entry:
 def read_manifest(folder: Path) -> list[Entry]:
     manifest = folder / "manifest.csv"
     if not manifest.is_file():
-        raise InputError(f"{folder} has no manifest.csv.")
+        return _by_folder(folder)
     lines = manifest.read_text("utf-8-sig", errors="replace").splitlines(keepends=True)
     for above, line in enumerate(lines[:200]):
         reader = csv.reader(lines[above:], delimiter=max(",;\t", key=line.count))
@@ -47,6 +48,17 @@ def read_manifest(folder: Path) -> list[Entry]:
             rows = (dict(zip(header, map(str.strip, cells), strict=False)) for cells in reader)
             return [_entry(row, folder, above + reader.line_num) for row in rows if any(row.values())]
     raise InputError("manifest.csv has no header with the columns `path` and `class`.")
+
+
+def _by_folder(folder: Path) -> list[Entry]:
+    """With no manifest, each recording is in a folder that is named after its source."""
+    paths = [path.relative_to(folder) for path in sorted(folder.glob("*/**/*")) if path.suffix.lower() in AUDIO]
+    paths = [path for path in paths if not any(part.startswith(".") for part in path.parts)]
+    if not paths:
+        raise InputError(f"{folder} has no manifest.csv, and no audio in folders such as traffic, voices and birds.")
+    if unknown := sorted({path.parts[0] for path in paths if path.parts[0].lower() not in STEMS}):
+        raise InputError(f"{folder / unknown[0]} is not named after a source. The names are {', '.join(STEMS)}.")
+    return [_entry({"path": str(path), "class": path.parts[0]}, folder, 0) for path in paths]
 
 
 def _entry(row: dict[str, str], folder: Path, line: int) -> Entry:

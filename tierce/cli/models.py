@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ml.evaluation.report import Table
     from ml.scenes.corpus import Corpus
 
-PARTS = ("presence", "pleasantness", "synthesis", "privacy")
+PARTS = ("presence", "pleasantness", "synthesis", "privacy", "adaptation")
 _OUT = click.Path(file_okay=False, path_type=Path)
 _COUNT = click.IntRange(1)
 
@@ -104,7 +104,7 @@ def train(sounds: Path, out: Path, **settings: Any) -> None:
 @click.argument("sounds", type=FOLDER)
 @click.option("--real", metavar="DIR", type=FOLDER, help="Real scenes with people's judgements; see docs/model.md.")
 @click.option("--model", "model_folder", metavar="DIR", type=FOLDER, help="By default, the model in use.")
-@click.option("--part", "parts", multiple=True, type=click.Choice(PARTS), help="By default, all.")
+@click.option("--part", "parts", multiple=True, type=click.Choice(PARTS), help="By default, all but adaptation.")
 @click.option(
     "--baseline-steps",
     default=1000,
@@ -154,7 +154,7 @@ def _tables(
 
     if "pleasantness" in parts and not real:
         raise click.UsageError("Scoring pleasantness takes people's ratings: give --real.")
-    parts, entries = parts or PARTS, read_manifest(sounds)
+    parts, entries = parts or PARTS[:-1], read_manifest(sounds)
     if all(entry.split == "train" for entry in entries):
         raise click.ClickException("Every clip of the manifest is in the `train` split, so none is left to score on.")
     checkpoints = Checkpoints(home.cache() / "baselines", (sounds / "manifest.csv").read_bytes())
@@ -166,6 +166,12 @@ def _tables(
         if real:
             yield from presence.on_real_scenes(model, detectors, corpus, real)
         yield from presence.on_mixtures(model, detectors, corpus, scenes, seed)
+    if "adaptation" in parts:
+        from ml.evaluation import adaptation
+
+        yield adaptation.in_towns(model, _corpus(sounds), range(seed, seed + 3))
+        if real:
+            yield from adaptation.on_real_scenes(model, real)
     if "pleasantness" in parts and real:
         yield from pleasantness.on_ratings(model, real)
     methods = synthesis.own_methods(model)

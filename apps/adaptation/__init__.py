@@ -1,0 +1,1 @@
+"""A site's own presence model: made from its frames, scored, accepted and rolled back."""
