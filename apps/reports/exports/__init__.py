@@ -1,0 +1,1 @@
+"""Summaries of any period and resolution, as a file that describes itself."""
