@@ -2,11 +2,12 @@
 import { getJson } from '../api.js'
 import { byId, html } from '../dom.js'
 import { baseMap, mapReady } from '../map/basemap.js'
+import { gettext } from '../words.js'
 
 const sites = JSON.parse(byId('site-maps').textContent)
 const [latitude, longitude, siteField] = ['id_latitude', 'id_longitude', 'id_site'].map(byId)
 const map = await mapReady
-const marker = L.marker([0, 0], { draggable: true, alt: 'The sensor' })
+const marker = L.marker([0, 0], { draggable: true, alt: gettext("The sensor") })
 const context = L.layerGroup().addTo(map)
 
 function setFields({ lat, lng }) {

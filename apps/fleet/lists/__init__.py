@@ -1,0 +1,1 @@
+"""Lists of sensors, as CSV and GeoJSON."""

@@ -1,0 +1,1 @@
+"""Whether a sensor works, and whether what it hears calls for an alert."""
