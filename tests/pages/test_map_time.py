@@ -77,7 +77,7 @@ def test_any_period_in_the_sites_time_by_hours_and_days(page, quay, accessible):
 def test_two_periods_side_by_side_or_as_their_difference_and_a_link_restores_it(page, quay, accessible):
     open_map(page, quay.site, start=stamp(march(10)), end=stamp(march(17)), period="day", days="weekdays", at=HERE)
     page.get_by_role("button", name="Compare").click()
-    expect(row_of(page, quay).locator(".chip")).to_have_text(["66", "60", "−6.0"])
+    expect(row_of(page, quay).locator(".chip")).to_have_text(["66", "60", "\N{MINUS SIGN}6.0"])
     for on, level_db in (("#other-map", 66), ("#map", 60)):
         eventually(
             lambda on=on, level_db=level_db: is_coloured(pixel(page, "sensors", dy=-10, on=on), "laeq_db", level_db)
@@ -107,7 +107,7 @@ def test_two_periods_side_by_side_or_as_their_difference_and_a_link_restores_it(
     eventually(is_blue)
     expect(page.locator("#legend-title")).to_have_text("Noise level: B minus A")
     expect(page.locator("#choose-minus summary")).to_contain_text("Day · Weekdays")
-    expect(row_of(page, quay).locator(".chip")).to_have_text(["66", "60", "−6.0"])
+    expect(row_of(page, quay).locator(".chip")).to_have_text(["66", "60", "\N{MINUS SIGN}6.0"])
 
 
 def test_a_day_plays_hour_by_hour_through_a_change_of_the_clocks(page, quay, accessible):
