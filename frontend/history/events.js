@@ -1,3 +1,4 @@
+import { stepName } from '../charts/time.js'
 import { format, length, seconds } from '../clock.js'
 import { byId, html, icon } from '../dom.js'
 import { number } from '../numbers.js'
@@ -8,7 +9,7 @@ import { get, sourceColour, sources } from './sensor.js'
 
 const MAX_S = 7 * DAY_S // the API's limit
 const UNASKED_S = 2 * DAY_S // finding events reads every second, so longer periods wait to be asked for
-const PAGE = 30
+const [PAGE, PEAKS] = [30, 10]
 
 /** The stretches in which a source is heard. */
 export class Events {
@@ -34,10 +35,22 @@ export class Events {
     const { lengthS, period, choices } = this.view
     const listed = lengthS <= UNASKED_S || lengthS === this.#wanted
     byId('find-events').hidden = listed || lengthS > MAX_S
+    byId('peaks').hidden = listed
     this.feed.ask(listed ? { period } : { tooLong: lengthS > MAX_S })
     const filter = `${choices.source} ${choices.sort}`
     if (filter !== this.#filter) this.feed.redraw()
     this.#filter = filter
+  }
+
+  /** Where to look in a period that is too long for events: the steps of its history with the loudest moments. */
+  showPeaks({ start_s: startsS, end_s: endsS, lamax_db: levelsDb }) {
+    const loudest = [...levelsDb.keys()].filter((step) => levelsDb[step] !== null).sort((one, other) => levelsDb[other] - levelsDb[one])
+    const item = (step) => {
+      const onclick = () => this.view.show(startsS[step], endsS[step])
+      const cells = [stepName(startsS[step], endsS[step]), `${number(levelsDb[step])} dB`].map((text) => html('span', {}, text))
+      return html('li', {}, html('button', { class: 'plain', onclick }, ...cells))
+    }
+    byId('peak-list').replaceChildren(...loudest.slice(0, PEAKS).map(item))
   }
 
   #show({ events }) {

@@ -1,8 +1,9 @@
 import { length } from '../clock.js'
 import { byId, empty, html } from '../dom.js'
-import { number, percent, shown } from '../numbers.js'
+import { number, percent, shown, withUnit } from '../numbers.js'
 import { fill, gettext } from '../words.js'
 import { Feed } from './feed.js'
+import { DAY_S } from './periods.js'
 import { MAIN_SOURCES, get, indicators, page, sourceColour, sources } from './sensor.js'
 
 const OF_THE_DAY = ['lden_db', 'lday_db', 'levening_db', 'lnight_db']
@@ -10,6 +11,11 @@ const PARTS = ['day_covered_s', 'evening_covered_s', 'night_covered_s']
 
 /** Rounded down, so that 100 % means all of it. */
 const coverage = (coveredS, lengthS) => percent(Math.floor(Math.min(coveredS / lengthS, 1) * 100 + 1e-6) / 100)
+
+const duration = (timeS) => (timeS > 4 * DAY_S ? withUnit(timeS / DAY_S, 'day', 1) : length(Math.ceil(timeS)))
+
+const basis = (coveredS, lengthS) =>
+  fill(gettext("Based on %(length)s, %(coverage)s of the period"), { length: duration(coveredS), coverage: coverage(coveredS, lengthS) })
 
 /** The period's indicators, against the site's limits, and its sources. */
 export class Figures {
@@ -35,7 +41,7 @@ export class Figures {
       [summary.excluded_s, gettext("Excluded: %(length)s.")],
       [summary.pending_s, gettext("Still being analysed: %(length)s.")],
     ]
-    const said = ([timeS, text]) => fill(text, { coverage: coverage(timeS, lengthS), length: length(Math.ceil(timeS)) })
+    const said = ([timeS, text]) => fill(text, { coverage: coverage(timeS, lengthS), length: duration(timeS) })
     byId('coverage').textContent = notes.filter(([timeS]) => timeS).map(said).join(' ')
     if (!summary.covered_s) return gettext("There are no figures for this period.")
     const figure = (key) => this.#figure(indicators[key], summary, lengthS)
@@ -48,9 +54,8 @@ export class Figures {
   #figure(indicator, summary, lengthS) {
     const { key, label, unit, explanation, covered_by: coveredBy } = indicator
     const [value, coveredS, limitDb] = [summary[key], summary[coveredBy], page.limits_db[key]]
-    const known = Number.isFinite(value)
-    let basis = PARTS.includes(coveredBy) ? gettext("From %(length)s") : gettext("From %(length)s, %(coverage)s of the period")
-    if (!known) basis = key === 'lden_db' ? gettext("Needs data from day, evening and night") : gettext("No data for it in this period")
+    let rests = PARTS.includes(coveredBy) ? fill(gettext("Based on %(length)s"), { length: duration(coveredS) }) : basis(coveredS, lengthS)
+    if (!Number.isFinite(value)) rests = key === 'lden_db' ? gettext("Needs data from day, evening and night") : gettext("No data for it in this period")
     return html(
       'div',
       { 'data-indicator': key },
@@ -58,7 +63,7 @@ export class Figures {
       html('dd', {}, shown(value, { ...indicator, digits: indicator.group === 'levels' ? 1 : indicator.digits }), ' ', html('small', {}, unit)),
       limitDb !== undefined && html('dd', { class: 'note' }, this.#limit(value, limitDb)),
       html('dd', { class: 'note explanation' }, explanation),
-      html('dd', { class: 'note basis' }, fill(basis, { length: length(Math.round(coveredS)), coverage: coverage(coveredS, lengthS) })),
+      html('dd', { class: 'note basis' }, rests),
     )
   }
 
@@ -84,7 +89,6 @@ export class Figures {
     const table = byId('source-table')
     table.hidden = !heard.length
     table.tBodies[0].replaceChildren(...heard.sort((one, other) => levelsDb[other] - levelsDb[one]).map(row))
-    const basis = fill(gettext("From %(length)s, %(coverage)s of the period"), { length: length(Math.round(coveredS)), coverage: coverage(coveredS, lengthS) })
-    byId('source-basis').replaceChildren(heard.length ? html('p', { class: 'quiet small' }, basis) : empty(gettext("Sources need third-octave frames of 1 s or shorter.")))
+    byId('source-basis').replaceChildren(heard.length ? html('p', { class: 'quiet small' }, basis(coveredS, lengthS)) : empty(gettext("Sources need third-octave frames of 1 s or shorter.")))
   }
 }

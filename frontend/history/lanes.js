@@ -2,7 +2,7 @@ import { Chart } from '../charts/chart.js'
 import { Table } from '../charts/table.js'
 import { timeAxis } from '../charts/ticks.js'
 import { stepAt, stepName } from '../charts/time.js'
-import { percent } from '../numbers.js'
+import { number, percent } from '../numbers.js'
 import { gettext } from '../words.js'
 import { MAIN_SOURCES, sourceColour, sources } from './sensor.js'
 
@@ -34,8 +34,12 @@ export class Lanes extends Chart {
     this.#shown = Object.keys(sources).filter((source) => MAIN_SOURCES.includes(source) || shares(source).some((share) => share >= NOTICED))
     this.plot.setSize({ width: this.plot.width, height: this.#height })
     this.table.show(() => [
-      [gettext("From"), ...this.#shown.map((source) => sources[source].label)],
-      ...history.start_s.map((startS, index) => [stepName(startS, history.end_s[index]), ...this.#shown.map((source) => percent(shares(source)[index]))]),
+      [gettext("From"), ...this.#shown.map((source) => sources[source].label), gettext("Wind or rain (s)"), gettext("Excluded (s)")],
+      ...history.start_s.map((startS, index) => [
+        stepName(startS, history.end_s[index]),
+        ...this.#shown.map((source) => percent(shares(source)[index])),
+        ...[history.weather_s, history.excluded_s].map((timesS) => number(timesS[index])),
+      ]),
     ])
   }
 

@@ -10,6 +10,7 @@ import { MAX_USUAL_S, compare, usualColumns, verdict } from './usual.js'
 
 export const LEFT_PX = 40 // as `--axis` in css/history.css
 const FLAG_PX = 6
+const STEPS = { hour: gettext("By the hour"), day: gettext("By the day"), month: gettext("By the month") }
 const SERIES = {
   usual: { key: 'usual_high_db', lowKey: 'usual_low_db', label: gettext("Usual range"), colour: '--quiet' },
   spread: { key: 'la10_db', lowKey: 'la90_db', label: gettext("LA90 to LA10"), colour: '--spread' },
@@ -21,8 +22,8 @@ const SERIES = {
 export class Levels {
   #exclusions = []
 
-  constructor(view, onExclusions) {
-    Object.assign(this, { view, onExclusions })
+  constructor(view, onShow) {
+    Object.assign(this, { view, onShow })
     const [stage, tableIn] = [byId('history-charts'), byId('history-tables')]
     this.chart = new TimeChart(stage, {
       ...{ label: gettext("Sound level over time"), unit: 'dB(A)', series: Object.values(SERIES), height: 250, left: LEFT_PX },
@@ -49,7 +50,8 @@ export class Levels {
     const levelDb = this.chart.columns.laeq_db?.[stepAt(this.chart.columns, view.focusS)]
     const moment = format(view.focusS, { dateStyle: 'full', timeStyle: 'medium' })
     byId('cursor').textContent = view.holds(view.atS) ? moment : gettext("Click the chart to choose a moment.")
-    const ariaValueText = `${moment}, ${Number.isFinite(levelDb) ? `${number(levelDb, 1)} dB(A)` : gettext("No data")}`
+    const level = Number.isFinite(levelDb) ? `${number(levelDb, 1)} dB(A)` : gettext("No data")
+    const ariaValueText = `${moment}, ${level}`
     Object.assign(byId('history-surface'), { ariaValueMin: view.startS, ariaValueMax: view.endS, ariaValueNow: view.focusS, ariaValueText })
   }
 
@@ -63,12 +65,11 @@ export class Levels {
     this.#exclusions = exclusions
     this.chart.show({ ...history, ...usualColumns(history, usual) }, this.view.startS, this.view.endS)
     this.lanes.show(history)
-    this.onExclusions(exclusions)
+    this.onShow(history, exclusions)
     this.point(null)
     byId('weather-key').hidden = !history.weather_s.some(Boolean)
     byId('excluded-key').hidden = !exclusions.length
-    const stepS = Math.max(...history.start_s.map((fromS, index) => history.end_s[index] - fromS), 1)
-    byId('step').textContent = fill(gettext("Steps of %(length)s"), { length: length(stepS) })
+    byId('step').textContent = STEPS[history.step] ?? fill(gettext("Steps of %(length)s"), { length: length(history.step) })
     const measured = history.laeq_db.some(Number.isFinite)
     byId('verdict').replaceChildren(...(measured ? this.#words(history, usual, startS, endS) : []))
     if (!measured && !exclusions.length) return gettext("Nothing was measured in this period.")

@@ -32,9 +32,12 @@ const exclusions = new Exclusions(view, () => {
   reload([levels, figures])
   outdated = parts
 })
-const levels = new Levels(view, (found) => exclusions.show(found))
-const figures = new Figures(view)
-const ofThePeriod = [levels, figures, new Events(view, player), new Spectrum(view), new Spectrogram(view)]
+const levels = new Levels(view, (history, excluded) => {
+  events.showPeaks(history)
+  exclusions.show(excluded)
+})
+const [figures, events] = [new Figures(view), new Events(view, player)]
+const ofThePeriod = [levels, figures, events, new Spectrum(view), new Spectrogram(view)]
 const parts = [...ofThePeriod, new Week(view), new Calendar(view)]
 const stages = ['history-surface', 'bands-surface'].map((id) => new Stage(byId(id), view, { onHover: (timeS) => levels.point(timeS), onListen: listen }))
 const toolbar = new Toolbar(view)

@@ -16,7 +16,7 @@ export function showStatus({ state, end_s: endS, stale_at_s: staleAtS, laeq_db: 
   synchronise(timeS)
   const live = now() < staleAtS
   const idle = { paused: gettext("Paused"), retired: gettext("Retired") }[state]
-  if (live) say('good', gettext("Live"), fill(gettext("%(level)s dB(A) in the last minute"), { level: number(levelDb) }))
+  if (live) say('good', gettext("Live"), fill(gettext("%(level)s dB(A) in the minute up to %(time)s"), { level: number(levelDb), time: moment(endS) }))
   else if (endS) say('warning', idle ?? gettext("Silent"), fill(gettext("Last data: %(time)s"), { time: moment(endS) }))
   else say('', idle ?? gettext("Not heard yet"))
   return live

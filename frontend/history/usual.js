@@ -66,6 +66,7 @@ function usualTime(startS, endS) {
 
 export function verdict({ differenceDb }, startS, endS) {
   const values = { difference: number(Math.abs(differenceDb)), usual: usualTime(startS, endS) }
+  // Translators: %(usual)s is a phrase such as "the usual Tuesday night".
   if (Math.abs(differenceDb) < 1) return fill(gettext("Within 1 dB of %(usual)s"), values)
   return fill(differenceDb > 0 ? gettext("%(difference)s dB above %(usual)s") : gettext("%(difference)s dB below %(usual)s"), values)
 }

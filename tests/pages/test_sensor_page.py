@@ -10,6 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ml.acoustics.bands import A_GAINS, STANDARD_HZ, to_db, to_energy
+from ml.indicators.clock import day_around, steps
 from tests.pages.hearing import overhear
 from tests.product import eventually
 from tests.sensors import T0, just_now, stamp, street
@@ -201,6 +202,8 @@ def test_days_are_the_sites_even_when_its_clocks_change(page, make_device):
     sunday = page.locator("#week tbody tr").last.locator("td")
     assert sunday.all_text_contents() == ["60", "60", NONE, *["60"] * 21]
     assert [row[1] for row in rows(page, "#calendar")] == ["50", "60", "70"]
+    page.locator("#peak-list button").first.click()
+    assert shown(page) == (paris(2025, 3, 31), paris(2025, 4, 1))
 
 
 def test_each_indicator_has_its_meaning_coverage_and_limit(page, hour):
@@ -208,7 +211,7 @@ def test_each_indicator_has_its_meaning_coverage_and_limit(page, hour):
     laeq, lday, lden = (page.locator(f"[data-indicator={key}]") for key in ("laeq_db", "lday_db", "lden_db"))
     expect(laeq).to_contain_text("67.0 dB(A)")
     expect(laeq).to_contain_text("as the ear hears it")
-    expect(laeq).to_contain_text("From 20 min, 50% of the period")
+    expect(laeq).to_contain_text("Based on 20 min, 50% of the period")
     expect(lday).to_contain_text("7.0 dB over the limit of 60")
     expect(lden).to_contain_text("Needs data from day, evening and night")
     expect(page.locator("[data-indicator=intermittency_ratio]")).to_contain_text("%")
@@ -239,7 +242,7 @@ def test_the_page_comes_alive_and_keeps_up(page, device, accessible):
         expect(page.locator("#state")).to_have_text("Live")
         expect(page.locator("#bands")).to_have_attribute("data-state", "ready")
         eventually(lambda top=f"{level_db}.0": rows(page, "#bands")[0] == ["20 Hz", "40.0", top])
-    expect(page.locator("[data-indicator=laeq_db]")).to_contain_text("From 20 s")
+    expect(page.locator("[data-indicator=laeq_db]")).to_contain_text("Based on 20 s")
 
 
 def test_frames_under_a_second_need_the_permission(page, device, make_user, sign_in):
@@ -298,3 +301,29 @@ def test_staff_exclude_a_period_and_lift_it(page, hour, make_user, sign_in, acce
     click(page, "Lift")
     expect(figure).to_contain_text("67.0")
     expect(page.locator("#exclusions")).to_be_empty()
+
+
+def test_time_spoiled_by_weather_is_flagged(page, device):
+    device.send(T0, street(600))
+    spoiled_s = device.summary()["weather_s"]
+    assert spoiled_s > 0
+    visit(page, device, T0, T0 + 600)
+    expect(page.locator("#weather-key")).to_be_visible()
+    expect(page.locator("#coverage")).to_contain_text(f"Wind or rain spoiled {spoiled_s:.0f} s")
+    assert sum(int(row[-2]) for row in rows(page, "#history", "Sources as a table")) == spoiled_s
+
+
+def test_days_and_months_agree_with_the_servers_in_any_zone(page, device):
+    visit(page, device)
+    script = """async ([zone, times]) => {
+        const { setZone } = await import('/static/clock.js')
+        const { around } = await import('/static/history/periods.js')
+        setZone(zone)
+        return times.map((time) => ['day', 'month'].map((unit) => around(unit, time)))
+    }"""
+    times_s = (T0 + np.random.default_rng(0).integers(0, 366 * DAY, 600)).tolist()
+    for zone in map(ZoneInfo, ("Europe/Paris", "America/Santiago", "Asia/Kathmandu", "Australia/Lord_Howe")):
+        for time_s, (day, month) in zip(times_s, page.evaluate(script, [zone.key, times_s]), strict=True):
+            assert tuple(day) == day_around(zone, time_s)
+            assert month[0] <= time_s < month[1]
+            assert steps(zone, month[0] - 1, month[1] + 1, "month")[1] == tuple(month)
