@@ -50,14 +50,14 @@ def microphone(device: str | None, rate_hz: int | None, channel: int) -> Audio:
             arrived.put((samples[:, channel].astype(float), steady_s()))
 
     def blocks() -> Blocks:
-        with stream:
-            try:
+        try:
+            with stream:
                 for _ in range(round(SETTLING_S / BLOCK_S)):
                     arrived.get(timeout=SILENT_S)
                 while True:
                     yield arrived.get(timeout=SILENT_S)
-            except queue.Empty:
-                raise InputError(f"The microphone {name} has stopped. Is it still plugged in?") from None
+        except (queue.Empty, sounddevice.PortAudioError):
+            raise InputError(f"The microphone {name} has stopped. Is it still plugged in?") from None
 
     try:
         found = sounddevice.query_devices(int(device) if device and device.isdecimal() else device, "input")

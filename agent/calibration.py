@@ -34,7 +34,7 @@ def listen(audio: Audio, length_s: float, progress: Callable[[float], object]) -
             break
     if heard_s < 1:
         raise InputError("Calibration needs at least a second of audio.")
-    levels_db = np.vstack(pieces)[2:]  # the filters ring as they start
+    levels_db = np.vstack(pieces)[4:]  # the filters ring as they start
     if levels_db.max() < -40:
         raise InputError("The input is silent. Is it muted, or is access to it refused?")
     return bank.bands_hz, to_energy(levels_db - _HEADROOM_DB)

@@ -136,6 +136,8 @@ def calibrate(level_db: float, beside_s: int | None, state: Path, **source: Any)
     if beside_s and source["path"] == "-":
         raise click.UsageError("--beside-meter asks a question, so it cannot also read audio from standard input.")
     audio, length_s = _open(**source, start_s=0), beside_s or calibration.TONE_S
+    if beside_s:
+        click.echo(f"Start the meter now, and stop it in {beside_s} s.")
     with tqdm(desc="Listening", total=length_s, bar_format="{l_bar}{bar}", leave=False, disable=None) as bar:
         bands_hz, energy = calibration.listen(audio, length_s, bar.update)
     if beside_s:

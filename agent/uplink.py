@@ -28,10 +28,12 @@ class Uplink:
         self.headers = {"Authorization": f"Bearer {token}", "Content-Type": BINARY_TYPE}
         self.sent = self.conflicting = self.failures = 0
         self.problem = ""
-        self._most = MOST_BATCHES
+        self._most, self._not_before_s = MOST_BATCHES, 0.0
 
     def step(self) -> float | None:
         """Send once. Returns how long to wait before the next time, or None if there is nothing to send."""
+        if (wait_s := self._not_before_s - time.monotonic()) > 0:
+            return wait_s
         try:
             # A computer with no clock of its own reaches the server a moment before it has learnt the time.
             in_doubt = self.check_clock and (self.failures or not self.sent)
@@ -57,7 +59,8 @@ class Uplink:
         if status == 400 and "detail" in answer:  # as for a wrong clock at either end, which may be mended
             self.spool.postpone(numbers[0], POSTPONE_S)
             return min(self._fail(problem), 1)
-        return max(self._fail(problem), _retry_after_s(response))
+        self._not_before_s = time.monotonic() + (wait_s := _retry_after_s(response))
+        return max(self._fail(problem), wait_s)
 
     def _succeed(self, count: int, answer: dict[str, Any]) -> None:
         if self.failures or not self.sent:

@@ -49,7 +49,7 @@ class Subscriber(threading.Thread):
             while self._store():  # those of QoS 0 are nowhere else
                 pass
             self._acknowledge()
-            self.client.disconnect()
+            self._disconnect()
             self._news["connected"], self._reported_at = False, -float("inf")
             self._store()
         finally:
@@ -84,7 +84,7 @@ class Subscriber(threading.Thread):
             if self.inbox.full:
                 self._objection = "Messages come faster than they can be stored, so the broker is left to hold them."
             if self._objection:
-                self.client.disconnect()
+                self._disconnect()
             if self._objection or result != MQTTErrorCode.MQTT_ERR_SUCCESS:
                 hint = "" if self.client.is_connected() or self._subscribed else " Does this port want TLS, or not?"
                 return self._fail(self._objection or f"The connection was lost.{hint}")
@@ -107,6 +107,10 @@ class Subscriber(threading.Thread):
             self._fail(f"TLS failed: {error.strerror}. Is this the broker's port for TLS?")
         except (OSError, ValueError) as error:
             self._fail(f"It cannot be reached: {getattr(error, 'strerror', None) or error}.")
+
+    def _disconnect(self) -> None:
+        if self.client.socket():
+            self.client.disconnect()
 
     def _fail(self, error: str) -> None:
         if not self._failures:

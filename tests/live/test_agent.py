@@ -163,7 +163,7 @@ def test_a_microphone_settles_first_and_is_neither_silent_when_muted_nor_quiet_w
         __enter__ = __exit__ = lambda *_: None
 
     found = {"name": "UMIK-1: USB Audio (hw:2,0)", "index": 2}
-    fake = types.SimpleNamespace(InputStream=InputStream, query_devices=lambda *_: found)
+    fake = types.SimpleNamespace(InputStream=InputStream, PortAudioError=OSError, query_devices=lambda *_: found)
     monkeypatch.setitem(sys.modules, "sounddevice", fake)
     monkeypatch.setattr(audio, "SILENT_S", 0.01)
     microphone, levels_db = audio.microphone("UMIK", RATE_HZ, 0), []

@@ -1,9 +1,12 @@
 import base64
 import gzip
+import re
 import socket
 import time
 from urllib.parse import urlsplit
 
+from django.template import Context, Template
+from django.test import RequestFactory
 from pytest import approx
 
 from tests.live.devices import DNMS_HZ, RAIL_HZ, dnms_fields, dnms_json, dnms_line, laeq_of_flat, rail_document
@@ -105,3 +108,13 @@ def test_a_document_repeated_in_other_words_or_cut_short_does_no_harm(device):
     )
     assert (response.status_code, response.json()["stored"], response.json()["resent"]) == (422, 80, 80)
     assert "Line 3: It is not valid JSON" in response.json()["detail"]
+
+
+def test_the_settings_shown_for_a_dnms_work_as_they_stand(device, product):
+    request = RequestFactory().get("/", headers={"Host": urlsplit(product.url).netloc})
+    template = Template("{% load gateways %}{% device_settings sensor token %}")
+    shown = template.render(Context({"request": request, "sensor": device.sensor, "token": device.token}))
+    settings = dict(re.findall(r'influxdb_(\w+) = "(.*)";', shown))
+    address = "http://{server}:{port}{pfad}".format(**settings)
+    assert product.http.post(address, content=dnms_line(T0), auth=(settings["user"], settings["passwort"])).is_success
+    assert device.summary(T0 - 600, T0)["covered_s"] == 150 and len(settings["pfad"]) <= 49

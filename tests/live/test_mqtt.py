@@ -159,6 +159,10 @@ def test_nothing_is_acknowledged_before_its_commit_so_an_outage_and_a_crash_lose
 def test_staff_set_up_a_broker_and_see_how_it_fares(
     mosquitto, add_broker, make_device, make_user, page, sign_in, accessible
 ):
+    def save(button="_continue"):
+        with page.expect_navigation():
+            page.locator(f"[name={button}]").click()
+
     device, elsewhere = make_device(), make_device()
     theirs = add_broker(elsewhere.site, enabled=False)
     sign_in(make_user("add_broker", "change_broker", sites=[device.site], is_staff=True))
@@ -168,11 +172,11 @@ def test_staff_set_up_a_broker_and_see_how_it_fares(
     typed = {"Host": "127.0.0.1", "Port": mosquitto.tls_port, "User name": USER, "Password": PASSWORD, "Topic": "a/#/b"}
     for label, text in {**typed, "Certificate authority": "not one"}.items():
         page.get_by_label(label).fill(str(text))
-    page.get_by_role("button", name="Save and continue").click()
+    save()
     assert "# must come last" in page.content() and "not a certificate" in page.content()
     for label, text in {"Topic": "a/+", "Password": PASSWORD, "Certificate authority": mosquitto.authority}.items():
         page.get_by_label(label).fill(text)
-    page.get_by_role("button", name="Save and continue").click()
+    save()
     broker = device.site.brokers.get()
     eventually(lambda: fresh(broker).state == "connected", 90)
     mosquitto.publish(("a/<b>esp8266-7", dnms_line(T0)))
@@ -184,11 +188,11 @@ def test_staff_set_up_a_broker_and_see_how_it_fares(
     accessible()
 
     page.get_by_label("Port").fill(str(mosquitto.port))
-    page.get_by_role("button", name="Save and continue").click()
+    save()
     assert "Type the password again" in page.content()
     page.get_by_label("Port").fill(str(mosquitto.tls_port))
     page.get_by_label("Switched on").uncheck()
-    page.get_by_role("button", name="Save", exact=True).click()
+    save("_save")
     assert page.locator("#result_list .field-status").all_inner_texts() == ["Switched off"]
     assert fresh(broker).password == PASSWORD
     page.goto(f"/admin/gateways/broker/{theirs.pk}/change/")

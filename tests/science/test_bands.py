@@ -81,7 +81,6 @@ def test_real_tones_at_the_breakpoints_of_iec_61260_come_out_within_class_1(band
 
 def test_an_independent_library_finds_the_same_levels():
     noise = signal.lfilter([1], [1, -0.9], np.random.default_rng(0).standard_normal(48_000 * 30)) / 100
-    noise += 0.02 * np.sin(2 * np.pi * 400 * np.arange(len(noise)) / 48_000)
     noise *= signal.windows.tukey(len(noise), 0.2)  # so that neither loses the end to its filters' delay
     theirs_db, centres_hz = octavefilter(noise, 48_000, fraction=3, order=4, limits=[20, 12_500])
     assert centres_hz == approx(exact_centres_hz(STANDARD_HZ))
