@@ -1,5 +1,6 @@
 """Old frames thinned to 1 s or dropped, where a site has asked for it. The summaries stay as they are."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -49,7 +50,7 @@ def preview(rule: Retention, *, drop: bool) -> Loss | None:
     if not found["sensors"]:
         return None
     first, last = (datetime.fromtimestamp(found[name] / US, UTC) for name in ("first", "last"))
-    return Loss(found["sensors"], found["length_us"] / US / 3600, found["size"], first, last)
+    return Loss(found["sensors"], math.ceil(found["length_us"] / US / 360) / 10, found["size"], first, last)
 
 
 def thin() -> Iterator[int]:

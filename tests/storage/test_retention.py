@@ -134,7 +134,6 @@ def test_a_rule_is_saved_only_after_its_preview(old, page, sign_in, make_user, a
     assert page.get_by_text("No frames are that old yet.").is_visible()
     assert not Retention.objects.filter(site=old.site).exists()
     accessible()
-    page.screenshot(path="/tmp/ingest-x/rule.png")
     page.get_by_role("button", name="Save the rule and thin").click()
     page.wait_for_url("**/retention/")
     assert Retention.objects.get(site=old.site).seconds_after_days == 30
