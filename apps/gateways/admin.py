@@ -27,7 +27,9 @@ class BrokerForm(forms.ModelForm):
         cleaned = super().clean() or {}
         if not cleaned.get("password") and cleaned.get("username") and self.instance.password:
             # Otherwise the password could be read, by pointing it at a broker of one's own.
-            if {"host", "port", "tls", "authority"} & set(self.changed_data):
+            # A browser changes a certificate's line ends.
+            other_authority = cleaned.get("authority", "").split() != self.instance.authority.split()
+            if other_authority or {"host", "port", "tls"} & set(self.changed_data):
                 self.add_error("password", gettext("Type the password again, since it would go somewhere else."))
             else:
                 cleaned["password"] = self.instance.password

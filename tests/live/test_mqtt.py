@@ -185,6 +185,7 @@ def test_staff_set_up_a_broker_and_see_how_it_fares(
     assert page.locator(".field-status .readonly").inner_text() == "Connected"
     assert "'<b>esp8266-7': The site has no sensor" in page.locator(".field-last_refusal").inner_text()
     assert "broker's password" not in page.content().replace("&#x27;", "'")
+    assert page.locator("[name=devices-__prefix__-sensor] option").all_text_contents()[1:] == [device.slug]
     accessible()
 
     page.get_by_label("Port").fill(str(mosquitto.port))

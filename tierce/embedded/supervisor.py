@@ -26,7 +26,7 @@ RESTART_PAUSE_S = 2
 WORKERS = {
     "analysis": "-Q analysis --pool solo",
     "listening": "-Q listening --pool solo",
-    "background": "-Q jobs,scheduled --pool threads --concurrency 6",
+    "background": "-Q jobs,scheduled,learning --pool threads --concurrency 8",
 }
 
 
