@@ -2,6 +2,7 @@
 
 import numpy as np
 import polars as pl
+import pyogrio.raw
 import pytest
 import shapely
 
@@ -35,7 +36,9 @@ def shown(sensors, levels_db, streets):
     layout = lay_out(sensors, *streets)
     hours = [errors(sensors, hour, estimate(layout, hour, LEVEL).left_out) for hour in levels_db.T]
     rms = {name: float(np.sqrt(np.mean([hour[name] ** 2 for hour in hours])).round(2)) for name in hours[0]}
-    return rms | {name: float(np.mean([hour[name] for hour in hours]).round(2)) for name in ("covered", "mean_absolute")}
+    return rms | {
+        name: float(np.mean([hour[name] for hour in hours]).round(2)) for name in ("covered", "mean_absolute")
+    }
 
 
 def test_the_errors_of_the_simpler_methods_on_the_whole_network(lorient):
@@ -69,7 +72,8 @@ def test_the_map_of_lorient_loads_once_and_is_searched(data, product, make_site)
     for _ in range(2):
         print(product.run("basemap", *(data / "lorient").glob("*.geojson"), "--site", site.slug).stdout)
     counts = [site.shapes.filter(kind=kind).count() for kind in ("water", "park", "building", "street")]
-    assert counts == pytest.approx([5, 34, 1712, 517], abs=3)  # a few features have several parts
+    files = [data / f"lorient/{name}.geojson" for name in ("water", "parks", "buildings", "roads")]
+    assert counts == [shapely.get_num_geometries(shapely.from_wkb(pyogrio.raw.read(f)[2])).sum() for f in files]
     path = f"/api/v1/sites/{site.slug}"
     assert product.http.get(f"{path}/basemap.geojson").json()["credits"][0]["text"] == OSM_CREDIT
     found = product.http.get(f"{path}/streets", params={"q": "bd general leclerc"}).json()["streets"]

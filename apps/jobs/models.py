@@ -58,6 +58,7 @@ class Job(models.Model):
     site = models.ForeignKey(Site, models.CASCADE, related_name="jobs")
     kind = models.CharField(max_length=200, help_text="The dotted name of the function that does the work.")
     arguments = models.JSONField(default=dict)
+    queue = models.CharField(max_length=20, default="jobs", help_text="Celery's. Each runs its jobs one at a time.")
     language = models.CharField(max_length=20)
     state = models.CharField(max_length=10, choices=State, db_index=True)
     attempts = models.PositiveSmallIntegerField(default=0)
@@ -82,6 +83,7 @@ class Job(models.Model):
         function: Callable[[Any], Any],
         arguments: dict[str, Any],
         uploads: Sequence[tuple[str, int]] = (),
+        queue: str = "jobs",
     ) -> "Job":
         """`uploads` are the names and sizes of the files that will follow."""
         with connection.cursor() as cursor:  # or requests that come together would all pass the limits
@@ -95,6 +97,7 @@ class Job(models.Model):
             site=site,
             kind=f"{function.__module__}.{function.__name__}",
             arguments=arguments,
+            queue=queue,
             language=translation.get_language() or "",
             state=cls.State.UPLOADING,
         )
@@ -144,7 +147,7 @@ class Job(models.Model):
         from apps.jobs.tasks import wake_worker  # that module imports this one
 
         if moved := self.move(allowed, self.State.WAITING, progress=0, note="", attempts=0, **fields):
-            transaction.on_commit(wake_worker)
+            transaction.on_commit(lambda: wake_worker(self.queue))
         return moved
 
     @property

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from django.db import InterfaceError, OperationalError, connection, connections, transaction
+from django.db.models import F
+from django.db.models.lookups import IsNull
 from django.utils import translation
 from django.utils.module_loading import import_string
 from django.utils.translation import gettext as _
@@ -78,14 +80,15 @@ class Work:
         return self.folder / folder / Path(name).name
 
 
-def run_next() -> bool:
+def run_next(queue: str) -> bool:
     """Do the oldest job that no worker holds, with those of signed-in users first. Returns whether there was one."""
-    for key, _user in sorted(Job.objects.due().order_by("changed").values_list("pk", "user"), key=lambda j: not j[1]):
+    due = Job.objects.due().filter(queue=queue)
+    for key in due.order_by(IsNull(F("user"), True), "changed").values_list("pk", flat=True):
         lock = key.int >> 65
         if not _lock("pg_try_advisory_lock", lock):
             continue
         try:
-            if job := Job.objects.due().filter(pk=key).first():  # another worker may have just ended it
+            if job := due.filter(pk=key).first():  # another worker may have just ended it
                 with translation.override(job.language or None):
                     _run(job)
                 return True

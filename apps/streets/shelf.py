@@ -4,8 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Hashable
 
-from rest_framework.exceptions import APIException
-
 FRESH_S = 10
 USABLE_S = 60  # an answer this old does while a new one is being made
 MAX_BYTES = 64 * 2**20
@@ -13,10 +11,8 @@ MAX_ANSWERS = 1000
 MAX_WAITING, PATIENCE_S = 6, 20  # the server's other threads must stay free for sensors
 
 
-class Busy(APIException):
-    status_code = 503
-    default_detail = "Estimates are being computed. Ask again in a moment."
-    wait = 1  # becomes Retry-After
+class Busy(Exception):
+    """Too many are waiting already."""
 
 
 class Shelf:

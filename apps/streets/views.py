@@ -3,7 +3,7 @@ import hashlib
 import math
 from collections.abc import Callable
 
-from django.http import HttpResponse, HttpResponseBase
+from django.http import HttpResponse, HttpResponseBase, JsonResponse
 from django.utils.cache import get_conditional_response
 from django.utils.http import content_disposition_header
 from drf_spectacular.types import OpenApiTypes
@@ -19,7 +19,7 @@ from apps.streets import formats
 from apps.streets.estimates import Period, Question, SiteEstimate
 from apps.streets.search import search
 from apps.streets.shapes import Box, Edition, drawn, drawn_whole
-from apps.streets.shelf import Shelf
+from apps.streets.shelf import Busy, Shelf
 from ml.errors import InputError
 
 GEOJSON, GEOPACKAGE = api.GeoJsonRenderer.media_type, "application/geopackage+sqlite3"
@@ -96,10 +96,15 @@ def _estimate(
     site, question = api.visible_site(request, slug), _requested_question(request)
     # Only those who see the same sensors share an answer, and it is made from those very sensors.
     visible = tuple(site.sensors.visible_to(request.user).order_by("pk").values_list("pk", flat=True))
-    body = ESTIMATES.get(
-        (Edition.of(site), visible, question, write),
-        lambda: gzip.compress(write(SiteEstimate(site, site.sensors.filter(pk__in=visible), question)), 3),
-    )
+    try:
+        body = ESTIMATES.get(
+            (Edition.of(site), visible, question, write),
+            lambda: gzip.compress(write(SiteEstimate(site, site.sensors.filter(pk__in=visible), question)), 3),
+        )
+    except Busy:
+        # A browser would save a 202 as the file.
+        detail = {"detail": "Estimates are being computed. Ask again in a moment."}
+        return JsonResponse(detail, status=503 if suffix else 202, headers={"Retry-After": "1"})
     response = _packed(request, body, media_type)
     if suffix:
         response["Content-Disposition"] = content_disposition_header(True, f"{slug}-{question.indicator}{suffix}") or ""

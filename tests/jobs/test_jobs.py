@@ -71,6 +71,7 @@ def test_a_job_shows_progress_from_its_transaction_and_outlives_its_worker(make_
     reaches(job, note="attempt 2")
     site.refresh_from_db()
     assert site.name == site.slug
+    reaches(Job.make(user, site, work.reverse_files, {}, queue="scheduled"), state="done")
     reaches(second, state="waiting")
     (tmp_path / "go").touch()
     reaches(second, state="done")

@@ -22,7 +22,6 @@ def test_staff_load_and_remove_the_map_of_their_own_site(
     expect(page.locator(".job-result")).to_contain_text("Loaded streets: 2,", timeout=60_000)
     expect(page.get_by_role("link", name="See the map")).to_have_attribute("href", site.map_path)
     accessible()
-    page.screenshot(path="/tmp/streets-x/a.png", caret="initial"); page.emulate_media(color_scheme="dark"); page.set_viewport_size({"width": 390, "height": 800}); page.screenshot(path="/tmp/streets-x/b.png", full_page=True, caret="initial")  # SHOT
 
     page.goto("/admin/maps/source/")
     assert "foreign" not in page.content()

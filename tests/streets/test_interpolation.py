@@ -60,7 +60,9 @@ def test_the_covariance_is_valid_on_any_tangle_of_streets(seed):
 
 
 def test_a_main_road_is_loud_even_where_its_nearest_sensors_are_in_side_streets():
-    sensors = np.array([(200, 30), (200, 140), (30, 200), (100, 440), (300, 440), (400, 60), (0, 350), (450, 400)], float)
+    sensors = np.array(
+        [(200, 30), (200, 140), (30, 200), (100, 440), (300, 440), (400, 60), (0, 350), (450, 400)], float
+    )
     layout = lay_out(sensors, *grid())
     value = estimate(layout, np.array([68, 67, 68, 50, 51, 49, 50, 50.0]), LEVEL).values[0]
     assert value[at(layout, 200, 440)] > 62
@@ -69,7 +71,9 @@ def test_a_main_road_is_loud_even_where_its_nearest_sensors_are_in_side_streets(
 
 def test_a_street_follows_its_own_sensors_and_not_those_over_the_wall():
     lines = shapely.linestrings([[(0, 0), (900, 0)], [(0, 60), (900, 60)]])
-    sensors = np.array([(x, 0) for x in (100, 200, 350, 550, 700)] + [(x, 60) for x in (100, 300, 450, 600, 800)], float)
+    sensors = np.array(
+        [(x, 0) for x in (100, 200, 350, 550, 700)] + [(x, 60) for x in (100, 300, 450, 600, 800)], float
+    )
     measured = np.repeat([65.0, 50.0], 5)
     along, across = lay_out(sensors, lines, np.array(["", ""], object)), lay_out(sensors, *NO_STREETS)
     on_street, on_surface = (estimate(each, measured, LEVEL).values[0, at(each, 450, 0)] for each in (along, across))
