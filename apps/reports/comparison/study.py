@@ -37,6 +37,7 @@ class Study:
         # Whole days, from the first that the sensor has to the last.
         first_s, last_s = history.extents([self.sensor.pk]).get(self.sensor.pk, (0, 1))
         first, end = date_at(site, first_s), date_at(site, min(last_s - 1, time.time())) + timedelta(1)
+        self.data_days = {"first_day": first, "last_day": end - timedelta(1)} if first_s else None
         self.sides: list[tuple[date, date]] = [
             (max(first, changed - timedelta(weeks=self.asked["weeks_before"])), min(end, changed)),
             (max(first, resumed), min(end, resumed + timedelta(weeks=self.asked["weeks_after"]))),
@@ -52,6 +53,7 @@ class Study:
                 name: {"first_day": first, "last_day": end - timedelta(1)} if first < end else None
                 for name, (first, end) in zip(("before", "after"), self.sides, strict=True)
             },
+            "data": self.data_days,
             "period": self.question.when.period,
             "days": self.question.when.days,
             "confidence": CONFIDENCE,
