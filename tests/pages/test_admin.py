@@ -94,3 +94,17 @@ def test_staff_manage_only_their_own_sites(page, make_device, staff):
     edit(page, other)
     expect(page.locator(".messagelist")).to_contain_text("exist")
     assert page.goto(f"/admin/sensors/sensor/{other.sensor.pk}/token/").status == 404
+
+
+def test_a_sensor_is_made_private_by_its_form_and_public_by_an_action(page, device, staff, accessible):
+    edit(page, device)
+    expect(page.locator("#map .leaflet-marker-icon")).to_be_visible()
+    accessible()
+    page.get_by_label("Public").uncheck()
+    page.get_by_role("button", name="Save", exact=True).click()
+    expect(page.locator(".messagelist")).to_contain_text("changed successfully")
+    accessible()
+    assert device.get("summary").status_code == 404
+    act(page, "publish")
+    expect(page.locator(".messagelist")).to_contain_text("public: 1")
+    assert device.get("summary").status_code == 200
