@@ -1,0 +1,6 @@
+import { byId } from '../dom.js'
+import { showImports } from './imports.js'
+import { startUploads } from './review.js'
+
+showImports()
+if (byId('choose')) startUploads(showImports)
