@@ -15,6 +15,8 @@ from apps.ingest.files.times import TimeColumns, find_times, is_time_name, tidy
 from ml.errors import InputError
 
 SAMPLE_ROWS = 20
+MAX_CANDIDATES = 200
+_MARKED_LINES, _MARKED_CHARS = 40, 1000  # where a maker's marks and a title's facts are looked for
 _SOURCE = re.compile(r"(sensor|station|site|device|meter|position|location|capteur)( ?(id|name))?")
 _SAID_OF_BANDS = re.compile(r"(?im)^(?=.*(?:band|octave|spectr)).*?\b(?:([AZC])[- ]weighted|unweighted)")
 
@@ -57,11 +59,12 @@ def find_layout(head: list[str], only: str | None) -> Layout:
             continue
         lines = [_Line(number, cells) for number, line in enumerate(head) if any(cells := split(line, separator))]
         found: dict[tuple[str, ...], tuple[tuple[int, ...], Layout | InputError]] = {}
-        for main, first in _candidates(lines):
+        for main, first in islice(_candidates(lines), MAX_CANDIDATES):
             rows = [line.cells for line in islice(takewhile(lambda line: not line.is_text, lines[first:]), SAMPLE_ROWS)]
-            meant = sum(
-                is_time_name(cell) or bool(names.band(cell)) or names.label(cell).is_level for cell in lines[main].cells
-            )
+            meant = sum(is_time_name(cell) or _names_level(cell) for cell in lines[main].cells)
+            if not rows:
+                problems.append(NoFramesError("There are no frames under the header."))
+                continue
             try:
                 if layout := _layout(lines[:first], main, rows, separator, only):
                     score = min(len(rows), 3), layout.levels.width != "broadband", -first, meant
@@ -83,29 +86,36 @@ def find_layout(head: list[str], only: str | None) -> Layout:
     )
 
 
+def _names_level(cell: str) -> bool:
+    return bool(names.band(cell)) or names.label(cell).is_level
+
+
 def _candidates(lines: list[_Line]) -> Iterator[tuple[int, int]]:
     """The place of a row of names, and that of the first row of values, after any units or notes."""
     for main, line in enumerate(lines):
         if len(line.cells) > 1 and not line.has_stamp:
             first = main + 1 + len(list(takewhile(lambda below: below.is_text, lines[main + 1 : main + 6])))
-            if first == len(lines) and any(map(is_time_name, line.cells)) and any(map(names.band, line.cells)):
-                raise NoFramesError("There are no frames under the header.")
+            if first == len(lines) and any(map(is_time_name, line.cells)) and any(map(_names_level, line.cells)):
+                yield main, first
             if first < len(lines) and (lines[first].has_stamp or None in line.kinds):
                 yield main, first
 
 
 def _layout(top: list[_Line], main: int, rows: list[list[str]], separator: str, only: str | None) -> Layout | None:
-    maker = makers.recognise("\n".join("\t".join(line.cells) for line in top))
-    title = "\n".join(" ".join(line.cells) for line in top[:main])
-    columns = [replace(c, name=maker.names.get(c.name.lower(), c.name)) for c in _columns(top, main)]
-    if not (times := find_times(columns, rows, title)):
-        return None
-    # A vague name, such as `Noise source`, is a level's only over numbers.
-    filled = {index for row in rows for index, cell in enumerate(row) if stamps.kind(cell) == "number"}
-    rest = [
-        c for c in columns if c.index not in times.indices and (c.index in filled or not names.label(c.name).is_vague)
+    near = top[:_MARKED_LINES] + top[_MARKED_LINES:][-_MARKED_LINES:]
+    maker = makers.recognise("\n".join("\t".join(line.cells)[:_MARKED_CHARS] for line in near))
+    title = "\n".join(" ".join(line.cells)[:_MARKED_CHARS] for line in near if line.number < top[main].number)
+    columns = [
+        replace(
+            column,
+            name=maker.names.get(column.name.lower(), column.name),
+            cells=tuple(cell for row in rows for cell in row[column.index : column.index + 1] if cell),
+        )
+        for column in _columns(top, main)
     ]
-    if not (levels := find_levels(rest, only)):
+    if not (times := find_times(columns, title)):
+        return None
+    if not (levels := find_levels([column for column in columns if column.index not in times.indices], only)):
         return None
     weighting = levels.label.weighting
     if levels.width != "broadband" and not weighting:
@@ -114,13 +124,7 @@ def _layout(top: list[_Line], main: int, rows: list[list[str]], separator: str, 
     if maker is makers.UNKNOWN and _is_plain(times, levels, title):
         maker = makers.PLAIN
     zones = [times.stamp.name, *re.findall(r"(?i)time ?zone.*", title)]
-    zones += [
-        row[c.index]
-        for c in columns
-        if tidy(c.name) in (maker.zone_column, "time zone", "timezone")
-        for row in rows[:1]
-        if c.index < len(row)
-    ]
+    zones += [c.cells[0] for c in columns if c.cells and tidy(c.name) in (maker.zone_column, "time zone", "timezone")]
     offset_s = next((offset for zone in zones if (offset := stamps.written_offset_s(zone)) is not None), None)
     source = next((c.index for c in columns if _SOURCE.fullmatch(tidy(c.name))), None)
     header = top[main].cells + [""] * (len(columns) - len(top[main].cells))

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apps.ingest.files import names
+from apps.ingest.files import names, stamps
 from apps.ingest.files.names import Label, Quantity
 from apps.ingest.files.remarks import NoFramesError, which_one
+from apps.ingest.files.table import NO_VALUE
 from ml.acoustics.bands import Bands, band_number, nominal_bands
 from ml.errors import InputError
 
@@ -18,6 +19,11 @@ class Column:
     index: int
     name: str
     heading: str  # in the rows above, or spanning it from the left
+    cells: tuple[str, ...] = ()  # those of its first rows that are not empty
+
+    @property
+    def has_numbers(self) -> bool:
+        return any(stamps.kind(cell) == "number" for cell in self.cells)
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,8 @@ def find_levels(columns: list[Column], only: str | None) -> LevelColumns | None:
     blocks = [block for block in _blocks(columns) if block.is_bands]
     in_blocks = {column.index for block in blocks for column in block.columns}
     others = [(column, names.label(column.name)) for column in columns if column.index not in in_blocks]
+    # A vague name, such as `Noise source`, is a level's only over numbers.
+    others = [(column, label) for column, label in others if not label.is_vague or column.has_numbers]
     others = [
         (column, label.within(names.label(column.heading)) if label.is_level else label) for column, label in others
     ]
@@ -149,16 +157,17 @@ def _check_none_is_lost(block: _Block, columns: list[Column], blocks: list[_Bloc
     step = 3 if block.width == "octave" else 1
     has_hole = len(numbers) <= (numbers[-1] - numbers[0]) // step
     for column in columns:
-        if column.index in known or not column.name or names.label(column.name).quantity == Quantity.OTHER:
+        label, band = names.label(column.name), names.band(column.name)
+        if column.index in known or label.quantity == Quantity.OTHER or not (column.name or column.has_numbers):
             continue
-        band = names.band(column.name)
-        among = first < column.index < last and has_hole and not names.label(column.name).is_level
-        beside = band and first - 1 <= column.index <= last + 1 and re.search(r"(?<![A-Za-z\d])\d\d", column.name)
-        if among or (
-            band and band.centre_hz not in block.centres_hz and (beside or band.said_hz) and band.centre_hz > 12
-        ):
+        beside = first - 1 <= column.index <= last + 1
+        if band and band.centre_hz > 12 and band.centre_hz not in block.centres_hz:
+            doubtful = band.said_hz or (beside and bool(re.search(r"(?<![A-Za-z\d])\d\d", column.name)))
+        else:
+            doubtful = beside and column.index > 0 and not label.is_level and bool(re.fullmatch(NO_VALUE, column.name))
+        if doubtful or (first < column.index < last and has_hole and not label.is_level):
             raise InputError(
-                f"The column {column.name[:40]!r} may be a band, but its name is not like that of the others."
+                f"Column {column.index + 1}, {column.name[:40]!r}, may be a band, but is not named like the others."
             )
 
 

@@ -44,7 +44,8 @@ MAKERS = (
         names={"leq_utc": "time", "leq_mean": "LAeq", "leq_id": "id"},
         period_s=1,
     ),
-    Maker("NPS NVSPL", r"SiteID\tSTime\t", weighting="Z", zone_column="gpstimeadjustment"),
+    Maker("NPS NVSPL", r"\bH12p5\b", weighting="Z", zone_column="gpstimeadjustment"),
+    Maker("Sensor.Community DNMS", r"\tEnd time\tDNMS\t"),
     Maker("CENSE", r"\bepoch\t(date\t)?(laeq\tleq|leq\tlaeq)\b", weighting="Z"),
 )
 PLAIN = Maker(gettext_noop("Plain frames file"), "", weighting="Z")

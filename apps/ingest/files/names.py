@@ -1,7 +1,7 @@
 """What a column's name says about the levels under it."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from functools import lru_cache
 
@@ -11,7 +11,7 @@ MAX_NAME_CHARS = 200
 _NUMBER = (
     r"(?<!\d)(?:(?<![a-z])(?P<thousands>\d\d?)[.,'\s](?P<units>\d{3})(?:[.,]0+)?(?!\d|\s*k)"
     r"|(?P<kilo>\d\d?)k(?P<rest>\d+)"
-    r"|(?P<number>\d+(?:[.,p_]\d+)?(?:e[-+]?\d\d?)?)\s*(?P<k>k)?)"
+    r"|(?P<number>\d+(?:[.,p]\d+|_\d(?!\d)|_\d\d(?=\s*k))?(?:e[-+]?\d\d?)?)\s*(?P<k>k)?)"
 )
 _BEFORE_HZ = re.compile(_NUMBER + r"[\s_(\[]*(?P<hz>k?hz)")
 _LAST = re.compile(_NUMBER + r"(?=(?:[\s_(\[)\]]+[^\d]*)?$)")
@@ -45,7 +45,7 @@ class Label:
     weighting: str | None = None
     fraction: int | None = None  # 1 for octaves, 3 for thirds
     per_row: bool = False  # said to be of each row's own interval, so no running total
-    is_level: bool = False
+    is_level: bool = field(default=False, compare=False)
     words: str = ""  # whatever else it says, such as a channel
 
     @property

@@ -6,14 +6,15 @@ import shutil
 import tempfile
 import zipfile
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import IO, Any, TextIO
 
 import charset_normalizer
 
-from apps.ingest.files import geojson, workbook
+from apps.ingest.files import dnms, geojson, workbook
 from ml.errors import InputError
 
 MAX_UNPACKED_BYTES = 8 * 2**30
@@ -27,6 +28,7 @@ _HEAD_BYTES = 16_384
 class Sheet:
     name: str  # within an archive or a workbook
     text: TextIO
+    left_out: Counter[str] = field(default_factory=Counter)
 
 
 @dataclass
@@ -98,8 +100,17 @@ def _unpack(file: Any, name: str, depth: int, allowance: _Allowance) -> Iterator
     else:
         guess = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
         text = io.TextIOWrapper(stream, guess.encoding if guess else "utf_8", errors="replace")
-        is_json = str(guess).lstrip("\ufeff \t\r\n").startswith("{")
-        yield Sheet(name, io.StringIO(geojson.as_table(text)) if is_json else text)
+        yield _as_table(name, text, str(guess).lstrip("\ufeff \t\r\n"))
+
+
+def _as_table(name: str, text: TextIO, beginning: str) -> Sheet:
+    """A file that is no table with a header is made into one."""
+    left_out: Counter[str] = Counter()
+    if beginning.startswith("{"):
+        text = io.StringIO(geojson.as_table(text))
+    elif dnms.ROW.match(beginning):
+        text = dnms.as_table(text, left_out)
+    return Sheet(name, text, left_out)
 
 
 def _unzip(file: IO[bytes], name: str, depth: int, allowance: _Allowance) -> Iterator[Sheet]:

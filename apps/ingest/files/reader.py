@@ -17,10 +17,10 @@ from apps.ingest.files.packing import Sheet, sheets
 from apps.ingest.files.remarks import NoFramesError, Remark, gettext_noop, which_one
 from apps.ingest.files.rows import MAX_LEVELS, NO_LEVEL, Rows
 from apps.ingest.files.timing import Clock, date_order_question, frame_times
-from ml.acoustics.frames import US, Frames, join
+from ml.acoustics.bands import c_weights_db
+from ml.acoustics.frames import MISSING, US, Frames, join
 from ml.errors import InputError
 
-NO_DURATION = gettext_noop("rows that last no time")
 NO_TABLE = gettext_noop("sheets or files with no table of levels")
 COARSER = gettext_noop("coarser tables of the same time")
 NOTHING_GIVEN = Options()
@@ -95,6 +95,8 @@ def read_stream(
 
 def _read_sheet(sheet: Sheet, options: Options, advanced: Callable[[], object]) -> Recording:
     head = table.read_head(sheet.text)
+    if not "".join(head).strip():
+        raise NoFramesError("No header was found: there is no table in it.")
     layout = find_layout(head, options.only)
     with tempfile.SpooledTemporaryFile(2**24) as spool:
         rows = Rows(layout, spool, options.only)
@@ -106,16 +108,21 @@ def _read_sheet(sheet: Sheet, options: Options, advanced: Callable[[], object]) 
         bands_hz = tuple(layout.levels.bands_hz[column] for column in rows.real_columns())
         letter, reason, remarks = weighting.settle(layout, bands_hz, _misfits_db(rows, layout), options.weighting)
 
-        measured, lasting = times["measured"].to_numpy(), duration_us > 0
-        rows.left_out.update({NO_LEVEL: int((~measured).sum()), NO_DURATION: int((measured & ~lasting).sum())})
-        if not len(kept := np.flatnonzero(measured & lasting).astype(np.int32)):
-            raise NoFramesError("No row has both a level and a duration.")
+        measured = times["measured"].to_numpy()
+        rows.left_out.update(sheet.left_out + Counter({NO_LEVEL: int((~measured).sum())}))
+        if not len(kept := np.flatnonzero(measured).astype(np.int32)):
+            raise NoFramesError("No row has a level.")
         if (start_us[1:] < start_us[:-1]).any():
             kept = kept[start_us[kept].argsort(kind="stable")]
         start_us, duration_us = start_us[kept], duration_us[kept]
         places = np.full(len(measured if chosen is None else chosen), -1, np.int32)
         places[kept if chosen is None else np.flatnonzero(chosen)[kept]] = np.arange(len(kept), dtype=np.int32)
         frames = Frames(start_us, duration_us, bands_hz, letter, rows.take_levels(places), layout.levels.width)
+    if letter == "C":
+        weights = np.rint(c_weights_db(bands_hz) * 10).astype(np.int16)
+        np.subtract(frames.tenths, weights, out=frames.tenths, where=frames.tenths != MISSING)
+        frames = replace(frames, weighting="Z")
+        remarks.append(Remark(gettext_noop("The bands are C-weighted, and that weighting is taken off."), {}))
     if layout.levels.label.quantity == Quantity.SAMPLED:
         remarks.append(Remark(gettext_noop("The levels are readings at instants, taken as each frame's Leq."), {}))
     return Recording(frames, layout.maker.name, clock, reason, +rows.left_out, clock.remarks + remarks)

@@ -7,10 +7,11 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from apps.ingest.files import stamps
+from apps.ingest.files import names, stamps
 from apps.ingest.files.layout import Layout
 from apps.ingest.files.remarks import NoFramesError, gettext_noop, which_one
-from apps.ingest.files.table import CELLS, LINE, SURPLUS, Chunk, numbers
+from apps.ingest.files.table import CELLS, LINE, NO_VALUE, SURPLUS, Chunk, numbers
+from apps.ingest.files.times import is_time_name
 from ml.acoustics.frames import MAX_DB, MIN_DB, MISSING
 from ml.errors import InputError
 
@@ -24,7 +25,6 @@ OTHER_SENSOR = gettext_noop("rows of other sensors")
 EMPTY_BANDS = gettext_noop("bands with no level")
 EMPTY_CELLS = gettext_noop("cells with no level")
 
-_NO_VALUE = r"(?i)^(|nan|na|n/a|n\.a\.|#n/a|#nv|#value!|#div/0!|#num!|null|none|-?inf(inity)?|[-\u2013\u2014.,*_ ]+)$"
 _TIMED = (
     r"(?i)^'?([-+]?[\d.,]|(mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\W.*\d:\d)"
 )
@@ -106,7 +106,9 @@ class Rows:
             block = np.frombuffer(self.spool.read(2 * width * len(to)), np.int16).reshape(-1, width)
             if to.min() < 0:
                 block, to = block[to >= 0], to[to >= 0]
-            tenths[to] = block = block if np.array_equal(columns, range(width)) else block[:, columns]
+            if not np.array_equal(columns, range(width)):
+                block = block[:, columns]
+            tenths[to] = block
             self.left_out[EMPTY_CELLS] += int(np.count_nonzero(block == MISSING))
         self.left_out[EMPTY_BANDS] += width - len(columns)
         return tenths
@@ -129,12 +131,7 @@ class Rows:
 
     def _frames(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
         """The rows that have a time, and their levels. Empty rows, notes and repeated headers are not frames."""
-        levels_db, time = (
-            numbers(rows.select(self._bands)).to_numpy(order="c")
-            if CELLS in rows
-            else rows.select(self._bands).to_numpy(order="c"),
-            rows["time"],
-        )
+        levels_db, time = numbers(rows.select(self._bands)).to_numpy(order="c"), rows["time"]
         blank = ~np.isfinite(levels_db)
         timed, filled = time.str.contains(_TIMED).to_numpy(), ~blank.all(axis=1)
         if not timed.all():
@@ -152,23 +149,30 @@ class Rows:
                 self._unless_last(rows[LINE][int(short.argmax())], "has fewer cells than the header")
                 self.left_out[CUT_SHORT] += int(short.sum())
             keep &= ~short
-            for index in np.flatnonzero((blank & (keep & (filled | (len(self._bands) == 1)))[:, None]).any(axis=0)):
-                cells = rows.filter(keep & blank[:, index]).select(
-                    LINE, pl.col(self._bands[index]).str.strip_chars().alias("cell")
-                )
-                if len(
-                    wrong := cells.filter(
-                        filled[keep & blank[:, index]] | cells["cell"].str.contains(r"\d").fill_null(False).to_numpy()
-                    ).filter(~pl.col("cell").str.contains(_NO_VALUE))
-                ):
-                    raise InputError(f"Line {wrong[LINE][0]} has {wrong['cell'][0][:40]!r} where a level should be.")
+            self._refuse_text(rows.filter(keep), blank[keep])
         return (rows, levels_db) if keep.all() else (rows.filter(keep), levels_db[keep])
+
+    def _refuse_text(self, rows: pl.DataFrame, blank: np.ndarray) -> None:
+        """A word in a row with no level, such as `PAUSE`, is a note. Among levels, or with digits, it is a slip."""
+        for index in np.flatnonzero(blank.any(axis=0)):
+            cells = rows[self._bands[index]].str.strip_chars().filter(blank[:, index])
+            suspect = cells.str.contains(r"\d") | pl.Series(~blank[blank[:, index]].all(axis=1))
+            if (wrong := (suspect & ~cells.str.contains(NO_VALUE)).fill_null(False)).any():
+                line = rows[LINE].filter(blank[:, index]).filter(wrong)[0]
+                raise InputError(f"Line {line} has {cells.filter(wrong)[0][:40]!r} where a level should be.")
 
     def _note_untimed(self, rows: pl.DataFrame, filled: np.ndarray) -> None:
         header, column = self.layout.header, self.layout.times.stamp.indices[0]
-        again = (rows[str(column)].str.strip_chars() == (header[column] or "\n")).fill_null(False)
+        words = rows[str(column)].str.strip_chars().fill_null("")
+        again = words.is_in(
+            [word for word in words.unique().head(1000) if is_time_name(word) or word == header[column] != ""]
+        )
         for row in rows.filter(again).unique(self._bands, maintain_order=True).head(100).iter_rows(named=True):
-            if not all(_same_name(row[name], header[int(name)]) for name in self._bands):
+            cells = [str(row[name]) for name in self._bands if row[name] is not None]
+            is_header = cells and all(
+                names.label(cell).is_level or (len(cells) > 1 and names.band(cell)) for cell in cells
+            )
+            if is_header and not all(_same_name(row[name], header[int(name)]) for name in self._bands):
                 raise InputError(f"Line {row[LINE]} begins a table with other columns. Save each table by itself.")
         rows = rows.filter(filled & ~again.to_numpy())
         self.left_out[NO_TIME] += len(rows)
@@ -214,8 +218,6 @@ class Rows:
 
 def _same_name(cell: object, name: str) -> bool:
     """The quick parse has made numbers of the names that are."""
-    return (
-        np.isclose(cell, float(name.replace(",", ".")))
-        if isinstance(cell, float) and stamps.kind(name) == "number"
-        else str(cell or "").strip() == name
-    )
+    if isinstance(cell, float):
+        return bool((band := names.band(name)) and np.isclose(cell, band.centre_hz))
+    return str(cell or "").strip() == name

@@ -4,6 +4,7 @@ import re
 
 import polars as pl
 
+from apps.ingest.files.table import UNIT
 from ml.acoustics.frames import US
 
 _WEEKDAY = r"(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]*\.?,? +)?"
@@ -23,9 +24,11 @@ _USUAL = re.compile(
     r"\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<zone>Z|[+-]\d\d:\d\d)?"
 )
 _DURATION = r"^(?:(?P<days>\d+)\s*(?:d|days?,?)\s*)?(?P<hours>\d+):(?P<minutes>\d\d):(?P<seconds>\d\d(?:[.,]\d+)?)$"
-_NUMBER = re.compile(r"'?[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)(E[-+]?\d+)?( ?DB)?")
+_NUMBER = re.compile(rf"'?[-+\u2212]?(\d+([.,]\d*)?|[.,]\d+)(E[-+]?\d+)?({UNIT})?")
 DATE_IN_TEXT = re.compile(r"(?<![\d.])(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})(?![\d_])")
 NO_DATE = "1970-01-01"
+SPREADSHEET_1970 = 25_569  # spreadsheets count days from the end of 1899
+SPREADSHEET_DAYS = range(36_526, 73_050)  # the years 2000 to 2099
 
 
 def kind(cell: str) -> str | None:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import TextIO
 
 import polars as pl
@@ -17,6 +18,8 @@ MAX_COLUMNS = 5000
 CHUNK_CHARS = 4_000_000
 MAX_CHUNK_CELLS = 20_000_000
 LINE, CELLS, SURPLUS = "line", "cells", "surplus"
+UNIT = r"\s?DB ?\(?[AZ]?\)?"  # typed beside a level
+NO_VALUE = r"(?i)^(|nan|na|n/a|n\.a\.|#n/a|#nv|#value!|#div/0!|#num!|null|none|-?inf(inity)?|[-\u2013\u2014.,*_ ]+)$"
 _SPLIT_STAMP = re.compile(r"(?<=\d) (?=\d\d?:\d\d)")
 
 
@@ -26,16 +29,27 @@ def read_head(file: TextIO) -> list[str]:
     while len(lines) < MAX_TITLE_LINES and size < CHUNK_CHARS and (line := file.readline(MAX_LINE_CHARS)):
         lines.append(line.lstrip("\ufeff"))
         size += len(line)
+    # A spreadsheet keeps the line breaks of a wrapped name. Its row is made one line, and blank ones keep the count.
+    for first in range(len(lines)):
+        if _is_open(lines[first]):
+            ends = range(first + 2, len(lines) + 1)
+            if end := next((end for end in ends if not _is_open("".join(lines[first:end]))), None):
+                whole = " ".join(line.rstrip("\n") for line in lines[first:end])
+                lines[first:end] = [whole + "\n", *["\n"] * (end - first - 1)]
     return lines
+
+
+def _is_open(text: str) -> bool:
+    """Whether it ends inside a quoted cell. A quotation mark within a cell, as in `LAeq5"`, opens nothing."""
+    return len(text) < MAX_LINE_CHARS and text.count('"') % 2 == 1 and bool(re.search(r'(?:^|[,;\t|])"[^"]*\Z', text))
 
 
 def split(line: str, separator: str) -> list[str]:
     line = line.strip("\n").replace("\0", "")
     if separator == " ":
         line = _single_spaced(line)
-    return [cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])][
-        :MAX_COLUMNS
-    ]
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip() for cell in cells[:MAX_COLUMNS]]
 
 
 def _single_spaced(line: str) -> str:
@@ -99,6 +113,11 @@ def chunks(head: list[str], file: TextIO, skipped: int, separator: str, width: i
         text += (rest := file.readline(MAX_LINE_CHARS))
         if len(rest) == MAX_LINE_CHARS:
             raise InputError(f"A line after line {line - 1} is longer than {MAX_LINE_CHARS:,} characters.")
+        if '"' in text and text.count('"') % 2:  # a note with line breaks stays in one chunk
+            for line_after in islice(iter(lambda: file.readline(MAX_LINE_CHARS), ""), 20):
+                text += line_after
+                if line_after.count('"') % 2:
+                    break
         if separator == " ":
             text = "\n".join(map(_single_spaced, text.split("\n")))
         count = text.count("\n")
@@ -113,8 +132,13 @@ def chunks(head: list[str], file: TextIO, skipped: int, separator: str, width: i
 
 def numbers(cells: pl.DataFrame) -> pl.DataFrame:
     """Null where a cell is not one."""
+    if pl.String not in cells.dtypes:
+        return cells
     plain = cells.cast(pl.Float64, strict=False)
     if plain.null_count().equals(cells.null_count()):
         return plain
     tidy = pl.all().str.replace_many([",", "\u2212"], [".", "-"]).str.strip_chars(" \t\xa0\u202f'\"\0")
-    return cells.select(tidy.str.strip_suffix("dB").str.strip_chars_end().cast(pl.Float64, strict=False))
+    plain = cells.select(tidy.cast(pl.Float64, strict=False))
+    if plain.null_count().equals(cells.null_count()):
+        return plain
+    return cells.select(tidy.str.normalize("NFKC").str.replace(rf"(?i){UNIT}$", "").cast(pl.Float64, strict=False))

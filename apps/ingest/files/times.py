@@ -11,12 +11,14 @@ from apps.ingest.files.table import numbers
 
 _UNIT = r"(?:\W*(?:in )?(?P<unit>ms|s|sec|seconds|min|minutes|h|hours)\W*)?"
 _TIME = re.compile(
-    r"\W*(?:(?:start|end|stop|unix|utc|epoch|elapsed|time|date|stamp|ts|t|temps|zeit|seconds|offset)\W*?)+" + _UNIT
+    r"\W*(?:(?:start|end|stop|unix|utc|epoch|elapsed|s?time|date|stamp|ts|t|temps|zeit|seconds|offset)\W*?)+" + _UNIT
 )
 _DURATION = re.compile(r"(?:duration|elapsed(?: time)?|(?:measurement|run) ?time|period|interval|durée|dauer)" + _UNIT)
 _STOP = re.compile(r"\b(stop|end|ende|fin|until|to|bis)(?:\b|time|date)")
 _NOT_A_STAMP = re.compile(r"timer|max|min\b|peak|calib|creat|updat|receiv")
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
+_SERIAL = r"[3-7]\d{4}"
+_OTHER_DATE = re.compile(r"(?i)^(?!.*start).*(calib|export|print|creat|generat|\bend|\bstop)")
 UNITS_S = {"ms": 0.001, "min": 60, "minutes": 60, "h": 3600, "hours": 3600}
 
 
@@ -32,8 +34,10 @@ class Moment:
     def text(self) -> pl.Expr:
         cells = [pl.col(str(index)).str.strip_chars().replace("", None) for index in self.indices]
         if self.form == "date and clock":
-            # A spreadsheet's date cell comes with a midnight.
-            return pl.concat_str(cells[0].str.strip_suffix(" 00:00:00"), cells[1], separator=" ", ignore_nulls=True)
+            # A spreadsheet's date cell comes with a midnight, or as a count of days.
+            days = cells[0].str.extract(f"^({_SERIAL})$").cast(pl.Int32) - stamps.SPREADSHEET_1970
+            date = pl.coalesce(days.cast(pl.Date).cast(pl.String), cells[0].str.strip_suffix(" 00:00:00"))
+            return pl.concat_str(date, cells[1], separator=" ", ignore_nulls=True)
         if self.form == "parts":
             padded = [cell.str.replace(r"^(\d)\b", "0$1") for cell in cells] + [pl.lit("00")] * 2
             return pl.format("{}-{}-{} {}:{}:{}", *padded[:6])
@@ -72,38 +76,37 @@ def is_time_name(name: str) -> bool:
     return len(name) < 40 and bool(_TIME.fullmatch(tidy(name)))
 
 
-def find_times(columns: list[Column], rows: list[list[str]], title: str) -> TimeColumns | None:
-    """Stamps are known by their look in the first `rows`, and only numbers need a name."""
-    kinds, samples = {}, {}
-    for column in columns:
-        cells = [row[column.index] for row in rows if column.index < len(row) and row[column.index]]
-        kind = stamps.kind(cells[0]) if cells else None
-        if kind == "stamp" and all(cell.endswith(" 00:00:00") for cell in cells):
-            kind = "date"
-        if kind and (
-            kind != "number" or is_time_name(column.name) or _names_duration(column) or tidy(column.name) in _PARTS
-        ):
-            kinds[column], samples[column.index] = kind, cells[0]
+def find_times(columns: list[Column], title: str) -> TimeColumns | None:
+    """Stamps are known by their look, and only numbers need a name."""
+    kinds = {column: kind for column in columns if (kind := _kind(column))}
     lengths = [c for c in columns if _names_duration(c) and kinds.get(c) not in ("stamp", "date")]
     timed = {c: kind for c, kind in kinds.items() if c not in lengths and not _NOT_A_STAMP.search(tidy(c.name))}
     stops = {c: kind for c, kind in timed.items() if _STOP.search(tidy(c.name)) or _STOP.match(tidy(c.heading))}
     starts = {c: kind for c, kind in timed.items() if c not in stops}
     start, stop = _moment(starts, title), _moment(stops, "")
-    if stop and (not start or (set(starts.values()) == {"date"} and stop.form == "clock")):
-        start, stop, marks_end = _moment(timed, title), None, True
-    else:
-        marks_end = False
-    if not start and not (
-        start := _moment({c: kinds[c] for c in lengths if "elapsed" in tidy(c.name) and c in kinds}, "")
-    ):
+    if marks_end := bool(stop and (not start or (set(starts.values()) == {"date"} and stop.form == "clock"))):
+        start, stop = _moment(timed, title), None
+    elapsed = {c: kinds[c] for c in lengths if c in kinds and "elapsed" in tidy(c.name)}
+    if not (start := start or _moment(elapsed, "")):
         return None
-    durations = [
+    durations = (
         Moment((c.index,), "number" if kinds.get(c) == "number" else "clock", tidy(c.name))
         for c in lengths
         if c.index not in start.indices
-    ]
-    dotted = bool(re.match(r"\d\d?\.\d\d?\.\d", start.date if start.form == "clock" else samples[start.indices[0]]))
-    return TimeColumns(start, marks_end, stop, durations[0] if durations else None, dotted)
+    )
+    date = start.date if start.form == "clock" else columns[start.indices[0]].cells[0]
+    return TimeColumns(start, marks_end, stop, next(durations, None), bool(re.match(r"\d\d?\.\d\d?\.\d", date)))
+
+
+def _kind(column: Column) -> str | None:
+    kind, name = stamps.kind(column.cells[0]) if column.cells else None, tidy(column.name)
+    if kind == "stamp" and all(cell.endswith(" 00:00:00") for cell in column.cells):
+        return "date"
+    if kind != "number":
+        return kind
+    if "date" in name and all(re.fullmatch(_SERIAL, cell) for cell in column.cells):
+        return "date"
+    return kind if is_time_name(name) or _names_duration(column) or name in _PARTS else None
 
 
 def _names_duration(column: Column) -> bool:
@@ -124,12 +127,7 @@ def _moment(kinds: dict[Column, str], title: str) -> Moment | None:
         return of("parts", *(parts[part] for part in _PARTS if part in parts))
     if "clock" in first:
         # A title may hold other dates too, such as that of a calibration.
-        lines = [
-            line
-            for line in title.splitlines()
-            if not re.search(r"(?i)calib|export|print|creat|generat|\b(end|stop)", line)
-            or re.search(r"(?i)start", line)
-        ]
+        lines = [line for line in title.splitlines() if not _OTHER_DATE.search(line)]
         dates = {found[0] for line in lines if (found := stamps.DATE_IN_TEXT.search(line))}
         if len(dates) == 1 or "number" not in first:
             return of("clock", first["clock"], date=dates.pop() if len(dates) == 1 else stamps.NO_DATE)

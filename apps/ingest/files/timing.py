@@ -10,7 +10,7 @@ from apps.ingest.files import pace
 from apps.ingest.files.layout import Layout
 from apps.ingest.files.options import Options
 from apps.ingest.files.remarks import OpenQuestionError, Remark, gettext_noop
-from apps.ingest.files.stamps import NO_DATE
+from apps.ingest.files.stamps import NO_DATE, SPREADSHEET_1970, SPREADSHEET_DAYS
 from apps.ingest.files.table import LINE
 from apps.ingest.files.times import Moment
 from ml.acoustics.frames import MAX_PERIOD_S, US
@@ -18,8 +18,8 @@ from ml.errors import InputError
 from ml.indicators.clock import Offsets, zone_offsets
 
 EPOCH_FROM_S = 946_684_800  # a larger `time_s` is no offset in a recording but a Unix time
+LATEST_S = 6_974_000_000
 DAY_US = 86_400 * US
-SPREADSHEET_1970 = 25_569  # spreadsheets count days from the end of 1899
 
 
 @dataclass
@@ -43,10 +43,8 @@ def date_order_question() -> OpenQuestionError:
 def frame_times(rows: pl.DataFrame, layout: Layout, options: Options) -> tuple[np.ndarray, np.ndarray, Clock]:
     """Each row's start and duration. `rows` are those of `Rows.take_times`, and are emptied to save memory."""
     times, clock = layout.times, Clock()
-    said = times.marks_end or times.stop or "start" in times.stamp.name or layout.maker.stamps == "end"
-    clock.marks_end = (
-        (times.marks_end or layout.maker.stamps == "end") and not times.stop if said else options.stamps == "end"
-    )
+    left_open = not times.stop and "start" not in times.stamp.name
+    clock.marks_end = times.marks_end or (left_open and "end" in (layout.maker.stamps, options.stamps))
     stamps_us, lengths_us = (_from_numbers if "number" in rows else _from_stamps)(rows, layout, options, clock)
     if lengths_us is None and times.duration:
         lengths_us = _stated_durations(rows["duration"], times.duration, stamps_us, clock.marks_end)
@@ -54,8 +52,13 @@ def frame_times(rows: pl.DataFrame, layout: Layout, options: Options) -> tuple[n
         lengths_us = np.full(len(stamps_us), round(layout.maker.period_s * US))
     if lengths_us is not None and (wrong := (lengths_us < 0) | (lengths_us > MAX_PERIOD_S * US)).any():
         raise InputError(f"Line {rows[LINE][int(wrong.argmax())]} ends before it starts, or lasts longer than a day.")
+    if lengths_us is not None and not lengths_us.all():
+        # A run's last row may be too short for the clock's digits. It is still a frame.
+        lengths_us = np.where(lengths_us, lengths_us, min(lengths_us.max(), US) // 2) if lengths_us.any() else None
     for name in set(rows.columns) - {"measured"}:
         rows.drop_in_place(name)
+    if lengths_us is None and len(stamps_us) > 3 and 2 * np.count_nonzero(np.diff(stamps_us)) <= len(stamps_us):
+        clock.remarks.append(Remark(gettext_noop("Several rows share each time, so they divide it among them."), {}))
     starts_us, durations_us = pace.frames(stamps_us, lengths_us, clock.marks_end)
     return starts_us, durations_us, clock
 
@@ -66,28 +69,20 @@ def _from_numbers(
     values, moment = rows["number"].to_numpy(), layout.times.stamp
     if not (known := np.isfinite(values) & (np.abs(values) < 5e18)).all():
         raise InputError(f"The time on line {rows[LINE][int(known.argmin())]} is not a number of seconds.")
-    largest = np.abs(values).max()
-    in_days = not moment.unit_s and values.min() > 36_526 and largest < 73_050 and len(values) > 1
-    in_days = in_days and ("date" in moment.name or np.median(np.abs(np.diff(values))) < 0.05)
-    # Since 1970, seconds and each of their thousandths have sizes of their own.
-    unit_s = (
-        86_400
-        if in_days
-        else 1000.0 ** -np.ceil(np.log10(largest / 1e10) / 3)
-        if largest > 1e10
-        else moment.unit_s or 1
-    )
+    largest, unit_s = np.abs(values).max(), moment.unit_s or 1
+    in_days = not moment.unit_s and int(values.min()) in SPREADSHEET_DAYS and int(largest) in SPREADSHEET_DAYS
+    if in_days := in_days and len(values) > 1 and ("date" in moment.name or np.median(np.abs(np.diff(values))) < 0.05):
+        unit_s = 86_400
+    elif largest > 1e10:  # since 1970, milliseconds and each finer unit have sizes of their own
+        unit_s = 1000.0 ** -np.ceil(np.log10(largest / 1e10) / 3)
+    if largest * unit_s > LATEST_S or (largest > 1e10 and values.min() * unit_s < EPOCH_FROM_S):
+        raise InputError("The times are too large to be seconds, and are not milliseconds since 1970.")
 
     def to_us(numbers: np.ndarray) -> np.ndarray:
         return np.rint(numbers * (unit_s * US)).astype(np.int64)
 
-    if largest * unit_s > 5e9 + in_days * 2e9:
-        raise InputError("The times are too large to be seconds or milliseconds since 1970.")
-    lengths_us = (
-        to_us(rows["stop_number"].to_numpy() - values)
-        if "stop_number" in rows and not rows["stop_number"].has_nulls()
-        else None
-    )
+    has_stops = "stop_number" in rows and not rows["stop_number"].has_nulls()
+    lengths_us = to_us(rows["stop_number"].to_numpy() - values) if has_stops else None
     if in_days:
         wall_us = to_us(values - SPREADSHEET_1970).round(-3)
         return _from_wall(wall_us, layout.offset_s, rows[LINE], options.zone, clock), lengths_us
@@ -103,6 +98,9 @@ def _from_stamps(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     times, order = layout.times, _date_order(rows, layout, options, clock)
     wall_us, lengths_us = rows[order].to_numpy(), None
+    if wall_us.min() < 0 or wall_us.max() > LATEST_S * US:
+        line = rows[LINE][int(wall_us.argmin() if wall_us.min() < 0 else wall_us.argmax())]
+        raise InputError(f"The date on line {line} is not in the years 1970 to 2190.")
     if times.stop and f"stop_{order}" in rows:
         if rows[f"stop_{order}"].has_nulls():
             raise InputError(f"The end on line {_first_null(rows, f'stop_{order}')} is not a date or a time.")

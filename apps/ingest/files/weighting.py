@@ -7,7 +7,6 @@ from apps.ingest.files.makers import PLAIN
 from apps.ingest.files.remarks import NoFramesError, OpenQuestionError, Remark, gettext_noop
 from ml.acoustics.bands import Bands, a_weights_db, to_db, to_energy
 from ml.acoustics.frames import MISSING
-from ml.errors import InputError
 
 SURE_DB, NEAR_DB = 0.5, 1.5  # a meter's bands add up to within 0.15 dB of its total, and octaves less well
 
@@ -29,7 +28,7 @@ def settle(
     if layout.levels.width == "broadband":
         return _of_broadband(layout, given)
     if (said := layout.weighting) == "C":
-        raise InputError("The bands are C-weighted. Export them unweighted (Z) or A-weighted.")
+        return "C", "names", []
     best, other = sorted(misfits, key=misfits.__getitem__) or ("", "")
     shown = best if misfits and misfits[best] <= NEAR_DB and misfits[other] > 2 * misfits[best] + 0.1 else None
     sure = shown if shown and misfits[shown] <= SURE_DB else None
