@@ -92,7 +92,7 @@ def _describe(summary: dict[str, Any]) -> str:
         rows["Pleasantness"] = f"{summary['pleasantness']:.1f} ± {summary['pleasantness_uncertainty']:.1f} out of 10"
         rows["Sounds like"] = "a " + summary["ambiance"].replace("_", " ")
     lines = [summary["file"], *(f"  {label:<13} {text}" for label, text in rows.items())]
-    for event in summary.get("events", []):
+    for event in summary["events"] if "timeline" in summary else []:
         lines.append(f"  {event['start']:>8} to {event['end']} s: {event['source']}, {event['laeq_db']} dB")
     return "\n".join(lines)
 

@@ -114,9 +114,11 @@ def _read_sheet(sheet: Sheet, options: Options, advanced: Callable[[], object]) 
             raise NoFramesError("No row has a level.")
         if (start_us[1:] < start_us[:-1]).any():
             kept = kept[start_us[kept].argsort(kind="stable")]
-        start_us, duration_us = start_us[kept], duration_us[kept]
+        start_us = start_us[kept]
+        duration_us = duration_us[kept] if np.ptp(duration_us) else np.broadcast_to(int(duration_us[0]), len(kept))
         places = np.full(len(measured if chosen is None else chosen), -1, np.int32)
         places[kept if chosen is None else np.flatnonzero(chosen)[kept]] = np.arange(len(kept), dtype=np.int32)
+        del kept, times, measured
         frames = Frames(start_us, duration_us, bands_hz, letter, rows.take_levels(places), layout.levels.width)
     if letter == "C":
         weights = np.rint(c_weights_db(bands_hz) * 10).astype(np.int16)
