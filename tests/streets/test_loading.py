@@ -21,7 +21,8 @@ from tests.streets.town import feature, streets, write_geojson
 ORIGIN = np.array([700_000, 6_600_000])
 LAMBERT = shapely.linestrings([[ORIGIN, ORIGIN + (0, 200)], [ORIGIN, ORIGIN + (300, 0)]])  # noqa: RUF005
 OSM = """<?xml version="1.0" encoding="UTF-8"?><osm version="0.6">
-<node id="-9" lat="47.750" lon="-3.360"/><node id="2" lat="47.750" lon="-3.359"/><node id="3" lat="47.751" lon="-3.359"/>
+<node id="-9" lat="47.750" lon="-3.360"/><node id="2" lat="47.750" lon="-3.359"/>
+<node id="3" lat="47.751" lon="-3.359"/>
 <node id="4" lat="47.751" lon="-3.360"/><node id="5" lat="47.749" lon="-3.358"/><node id="6" lat="47.752" lon="-3.358"/>
 <node id="7" lat="47.749" lon="-3.350"/><node id="8" lat="47.752" lon="-3.350"/>
 <way id="1"><nd ref="-9"/><nd ref="2"/><tag k="highway" v="primary"/><tag k="name" v="Rue de l'Église"/></way>
