@@ -2,7 +2,7 @@
 // alone, so nothing jumps when values change or the map pans.
 
 export const BADGE = 21 // the radius of a full marker, in pixels
-const [SMALLEST_BADGE, DENSE_SPACING, FEW, CROWD, SAMPLE] = [15, 24, 12, 4, 100]
+const [SMALLEST_BADGE, DENSE_SPACING, FEW, CROWD, SAMPLE] = [14, 22, 12, 4, 100]
 
 /** The median distance from a point to its nearest neighbour, in a sample. */
 export function usualSpacing(points) {
@@ -42,8 +42,12 @@ export function arrange(points, spacing) {
   function aside(point) {
     const { x, y } = blocker(point)
     const away = Math.atan2(point.y - y, point.x - x)
-    const tries = [0, 1, -1, 2, -2, 3].map((turn) => away + (turn * Math.PI) / 3)
-    const free = tries.map((angle) => ({ x: x + reach * Math.cos(angle), y: y + reach * Math.sin(angle) })).find((each) => !blocker(each))
+    const tries = [0, 1, -1, 2, -2, 3, -3, 4, -4, 8, -8, 12].map((turn) => away + (turn * Math.PI) / 12)
+    // No further than leaves its sensor's place beside it, so that a marker is never read as another street's.
+    const farthest = reach + 1 - Math.hypot(point.x - x, point.y - y) / 2
+    const free = tries
+      .map((angle) => ({ x: x + reach * Math.cos(angle), y: y + reach * Math.sin(angle) }))
+      .find((each) => Math.hypot(each.x - point.x, each.y - point.y) <= farthest && !blocker(each))
     return free ? claim(free) : dot(point)
   }
 

@@ -47,5 +47,5 @@ export function showError(estimates, scale) {
   }
   const lines = estimates.map((estimate, index) => `${estimates.length > 1 ? `${'AB'[index]}: ` : ''}${sentence(estimate)}`)
   if (estimates.some(({ error }) => error)) lines.push(gettext("Colour fades where no sensor supports it."))
-  byId('estimate-note').textContent = lines.join(' ')
+  byId('estimate-note').textContent = lines.join('\n')
 }

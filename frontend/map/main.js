@@ -22,7 +22,7 @@ function frame(positions) {
   if (framed || view.at || !positions.length) return
   framed = true
   const beside = byId('legend').open
-  map.fitBounds(positions, { paddingTopLeft: [beside ? 310 : 26, 80], paddingBottomRight: [beside ? 70 : 26, beside ? 90 : 150], maxZoom: 17, animate: false })
+  map.fitBounds(positions, { paddingTopLeft: [beside ? 300 : 26, 80], paddingBottomRight: [beside ? 40 : 26, beside ? 90 : 150], maxZoom: 17, animate: false })
 }
 const frameSensors = (sensors) => frame([...sensors].map(({ lat, lon }) => [lat, lon]))
 
@@ -42,7 +42,7 @@ stage.pane.base.once('shapes', ({ shapes }) => {
 // The panel and its player are half of the code, and the map is usable without them.
 let panel = null
 async function showPanel() {
-  if (!panel && !view.sensor && !view.street) return
+  if (stage.isLoading || (!panel && !view.sensor && !view.street)) return
   panel ??= import('../sensor/panel.js').then(({ Panel }) => new Panel(stage))
   ;(await panel).show()
 }

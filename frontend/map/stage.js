@@ -32,6 +32,10 @@ export class Stage {
     return view.time ? (this.#loaded?.later ?? []) : [...latest.values()]
   }
 
+  get isLoading() {
+    return byId('stage').ariaBusy === 'true'
+  }
+
   get #scale() {
     return new Scale(indicators.get(view.show), view.compare === 'difference')
   }
@@ -56,7 +60,7 @@ export class Stage {
   }
 
   draw(isUpdate = false) {
-    if (byId('stage').ariaBusy === 'true') return
+    if (this.isLoading) return
     const [scale, sensors, earlier] = [this.#scale, this.sensors, this.#loaded?.earlier ?? []]
     const changed = view.compare && changes(earlier, sensors, view.show)
     const onMap = scale.isChange ? changed : sensors
@@ -81,7 +85,7 @@ export class Stage {
       panes.forEach((pane) => pane?.colouring.show(null, scale))
       byId('estimate-note').textContent = note
     }
-    if (byId('stage').ariaBusy === 'true') return
+    if (this.isLoading) return
     byId('stage').dataset.estimate = 'none'
     if (!view.estimate || this.#problem) return clear('')
     if (this.sensors.length < FEWEST) return clear(gettext("An estimate needs values from four sensors."))

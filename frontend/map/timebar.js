@@ -1,5 +1,5 @@
 import { fromWallClock, now, wallClock } from '../clock.js'
-import { byId, html } from '../dom.js'
+import { byId, html, icon } from '../dom.js'
 import { gettext } from '../words.js'
 import { describe, preset, presetOf, PRESETS, shifted } from './periods.js'
 import { change, onChange, view } from './view.js'
@@ -9,7 +9,7 @@ function chooser(name) {
   const root = byId(`choose-${name}`)
   const [menu, form] = ['details', 'form'].map((selector) => root.querySelector(selector))
   const [earlier, later] = root.querySelectorAll('[data-step]')
-  const { start, end, period, days } = form.elements
+  const { start, end } = form.elements
   // Hours and days mean nothing for the last minute, so choosing them leaves live for the last week.
   const set = (parts) => change({ [name]: { ...(view.dayS ? null : view[name]) ?? preset('week'), ...parts }, dayS: null })
   const close = () => {
@@ -39,8 +39,7 @@ function chooser(name) {
     root.querySelector('summary span').textContent = time ? describe(time) : gettext("Choose a period")
     start.value = wallClock(startS).slice(0, 16)
     end.value = wallClock(endS).slice(0, 16)
-    period.value = time?.period ?? ''
-    days.value = time?.days ?? ''
+    for (const radio of form.querySelectorAll('[type=radio]')) radio.checked = radio.value === (time?.[radio.name] ?? '')
     for (const button of buttons) button.ariaPressed = button.value === chosen
     earlier.hidden = later.hidden = !time
     later.disabled = endS > now()
@@ -61,7 +60,8 @@ export function startTimeBar() {
     choosers.forEach((each) => each())
     byId('time').dataset.mode = view.compare ? 'compare' : view.dayS ? 'day' : 'single'
     byId('go-live').ariaPressed = !view.time
-    byId('compare').ariaPressed = Boolean(view.compare)
+    byId('compare').lastElementChild.textContent = view.compare ? gettext("Stop comparing") : gettext("Compare")
+    byId('compare').firstElementChild.replaceWith(icon(view.compare ? 'close' : 'compare'))
     for (const input of byId('comparing').querySelectorAll('input')) input.checked = input.value === view.compare
   }
   onChange((changes) => ['time', 'minus', 'compare', 'dayS'].some((name) => name in changes) && show())

@@ -4,7 +4,8 @@ import { hoursOf } from '../map/periods.js'
 import { number } from '../numbers.js'
 import { fill, gettext, ngettext } from '../words.js'
 
-const ENOUGH_S = 30 // in an hour of the week, for it to count
+const ENOUGH_S = 30 // in an hour of the day, on all days together, for it to count
+const WELL_COVERED_S = 900 // in one hour of the week, before it may be singled out
 const ALIKE_DB = 3 // about the least change that people notice outdoors
 const [MOST_HOURS, MOST_DAYS] = [18, 5] // before one may be called the quietest of all
 
@@ -40,7 +41,7 @@ const howPleasant = (score) =>
 
 function cellsOf(week) {
   const cell = (day, hour) => ({ day, hour, weight: week.covered_s[day][hour], get: (key) => week[key]?.[day][hour] ?? null })
-  return week.covered_s.flatMap((hours, day) => hours.map((_, hour) => cell(day, hour))).filter((each) => each.weight >= ENOUGH_S && each.get('laeq_db') !== null)
+  return week.covered_s.flatMap((hours, day) => hours.map((_, hour) => cell(day, hour))).filter((each) => each.get('laeq_db') !== null)
 }
 
 /** Weighted by the time measured, and NaN of nothing. */
@@ -77,7 +78,7 @@ function whenQuietest(cells, levels) {
   if (hours.length < MOST_HOURS) return [gettext("Too few hours of the day have been measured to say when it is quietest.")]
   const [quietest, loudest] = [1, -1].map((way) => least(hours, (hour) => way * levels[hour]))
   if (levels[loudest] - levels[quietest] < ALIKE_DB) return [gettext("It is about as loud at every hour.")]
-  const daytime = cells.filter(({ hour }) => hoursOf('day').includes(hour))
+  const daytime = cells.filter(({ hour, weight }) => hoursOf('day').includes(hour) && weight >= WELL_COVERED_S)
   const best = new Set(daytime.map(({ day }) => day)).size >= MOST_DAYS && least(daytime, ({ get }) => get('laeq_db'))
   return [
     fill(gettext("It is quietest around %(quietest)s, and loudest around %(loudest)s."), { quietest: hourName(quietest), loudest: hourName(loudest) }),
@@ -88,7 +89,8 @@ function whenQuietest(cells, levels) {
 
 /** `{ sound, quietest, basis }` as paragraphs, and the `levels` of the 24 hours; null with too little data. */
 export function inPlainWords(week) {
-  const cells = cellsOf(week)
+  const isMeasured = (hour) => week.covered_s.reduce((total, hours) => total + hours[hour], 0) >= ENOUGH_S
+  const cells = cellsOf(week).filter(({ hour }) => isMeasured(hour))
   if (!cells.length) return null
   const levels = Array.from({ length: 24 }, (_, hour) => levelOf(cells.filter((cell) => cell.hour === hour)))
   const count = Math.floor(cells.reduce((total, { weight }) => total + weight, 0) / 3600)
