@@ -12,6 +12,7 @@ from apps.ingest import answers
 from apps.ingest.intake import too_many
 from apps.ingest.refusals import BusyError, RefusedError, TooLargeError
 from apps.ingest.wire import MAX_BODY_BYTES
+from tierce.responses import watched
 
 SILENCE_S, PATIENCE_S = 30, 600
 CHUNK_BYTES = 2**17  # a longer body waits on disk
@@ -64,13 +65,13 @@ class WholeBodies:
         try:
             check_size(int(dict(scope["headers"]).get(b"content-length", 0)))
             async with self.spool.whole(receive) as (body, size):
-                await self._pass_on(scope, body, size, send)
+                await self._pass_on(scope, body, size, receive, send)
         except RefusedError as error:
             await respond(send, answers.to_error(error))
         except ConnectionAbortedError:
             pass
 
-    async def _pass_on(self, scope: dict[str, Any], body: IO[bytes], size: int, send: Any) -> None:
+    async def _pass_on(self, scope: dict[str, Any], body: IO[bytes], size: int, receive: Any, send: Any) -> None:
         async def replay() -> dict[str, Any]:
             return {"type": "http.request", "body": body.read(CHUNK_BYTES), "more_body": body.tell() < size}
 
@@ -80,7 +81,8 @@ class WholeBodies:
         others = [header for header in scope["headers"] if header[0] not in (b"content-length", b"transfer-encoding")]
         self.waiting += 1
         try:
-            await self.application(scope | {"headers": [*others, (b"content-length", b"%d" % size)]}, replay, send)
+            scope = scope | {"headers": [*others, (b"content-length", b"%d" % size)]}
+            await watched(self.application, scope, replay, receive, send)
         finally:
             self.waiting -= 1
 

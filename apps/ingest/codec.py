@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -52,7 +52,7 @@ class Contents(NamedTuple):
     shifts_us: Sequence[int]
 
     def parts(self) -> list[Part]:
-        bounds = pairwise([0, *np.cumsum(self.counts)])
+        bounds = pairwise(accumulate(self.counts, initial=0))
         return [Part(self.frames[a:b], shift_us) for (a, b), shift_us in zip(bounds, self.shifts_us, strict=True)]
 
     def edges(self) -> list[tuple[int, int, int]]:

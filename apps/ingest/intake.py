@@ -1,6 +1,6 @@
 """Live batches in an event loop: admitted from memory, and committed in groups, with the present ahead of backlogs.
 
-A batch that comes while a commit is under way joins the next, so nothing waits on a timer and load makes it cheaper.
+A commit costs several times what a batch does, so load makes each batch cheaper.
 """
 
 import asyncio
@@ -28,6 +28,8 @@ GROUP_BATCHES, GROUP_FRAMES = 100, 20_000
 MAX_WAITING, MAX_WAITING_FRAMES = 4000, 600_000  # in each queue
 PATIENCE_S = 30
 ANNOUNCE_S = 0.1
+GATHER_S, GATHERED = 0.04, 12  # how long a busy queue waits for company, unless it has this many
+MAX_HURRY_S = 5
 
 Result = TypeVar("Result")
 logger = logging.getLogger(__name__)
@@ -143,6 +145,7 @@ class _Queue:
         self.thread = _Threads(name, 1)
         self.waiting: deque[tuple[Batch, asyncio.Future[Receipt]]] = deque()
         self.frames = 0
+        self.committed_at = self.hurry_until = self.hurry_s = 0.0
         self.draining: asyncio.Task[None] | None = None
 
     async def commit(self, batch: Batch) -> Receipt:
@@ -165,8 +168,20 @@ class _Queue:
 
     async def _drain(self) -> None:
         while self.waiting:
+            await self._gather()
             if group := self._next_group():
                 await self._commit(group)
+            self.committed_at = time.monotonic()
+
+    async def _gather(self) -> None:
+        """Wait for company while that pays. It does not if each sender sends its next batch only once answered."""
+        if not self.hurry_until < time.monotonic() < self.committed_at + GATHER_S or len(self.waiting) >= GATHERED:
+            return
+        await asyncio.sleep(GATHER_S / 2)
+        halfway = len(self.waiting)
+        await asyncio.sleep(GATHER_S / 2)
+        self.hurry_s = 0 if len(self.waiting) > halfway else min(4 * (self.hurry_s or GATHER_S), MAX_HURRY_S)
+        self.hurry_until = time.monotonic() + self.hurry_s
 
     def _next_group(self) -> list[tuple[Batch, "asyncio.Future[Receipt]"]]:
         """A second batch of one sensor waits for the next group, where it can be compared with the first."""

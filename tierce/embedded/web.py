@@ -37,6 +37,15 @@ class Half(uvicorn.Server):
             self.listener.setblocking(False)
             self._start(self._accept(self.listener))
 
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        for task in self.tasks:
+            task.cancel()
+        with suppress(OSError):
+            self.other.shutdown(socket.SHUT_WR)
+        await super().shutdown(sockets)
+        if not self.listener:  # the supervisor waits only for the parent
+            await asyncio.to_thread(os.wait)
+
     def _start(self, work: Coroutine[Any, Any, Any]) -> None:
         self.tasks.add(task := self.loop.create_task(work))
         task.add_done_callback(self.tasks.discard)
