@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from ml.acoustics.bands import A_GAINS, STANDARD_HZ, to_db, to_energy
+from ml.acoustics.bands import A_GAINS, OCTAVES, STANDARD_HZ, to_db, to_energy
 from ml.indicators.clock import day_around, steps
 from tests.pages.hearing import overhear
 from tests.product import eventually
@@ -221,6 +221,13 @@ def test_each_indicator_has_its_meaning_coverage_and_limit(page, hour):
     expect(page.get_by_role("link", name="Monthly report")).to_have_attribute("href", re.compile("month=2025-03"))
 
 
+def test_numbers_and_dates_follow_the_pages_language(page, hour):
+    page.set_extra_http_headers({"Accept-Language": "fr"})
+    visit(page, hour, T0, T0 + 1200)
+    expect(page.locator("#period")).to_contain_text("10 mars 2025")
+    expect(page.locator("[data-indicator=laeq_db]")).to_contain_text("67,0")
+
+
 def test_a_tone_is_named(page, device):
     levels_db = np.full((120, 29), 40.0)
     levels_db[:, STANDARD_HZ.index(315)] = 55
@@ -304,10 +311,12 @@ def test_staff_exclude_a_period_and_lift_it(page, hour, make_user, sign_in, acce
 
 
 def test_time_spoiled_by_weather_is_flagged(page, device):
-    device.send(T0, street(600))
+    rng = np.random.default_rng(0)
+    gusts_db = np.convolve(rng.normal(0, 3, 480), np.ones(4), "same")[:, None] + rng.normal(0, 2, (480, 29))
+    device.send(T0, to_db(to_energy(13 + gusts_db - 12 * OCTAVES) + to_energy(30)))  # wind on the microphone
     spoiled_s = device.summary()["weather_s"]
     assert spoiled_s > 0
-    visit(page, device, T0, T0 + 600)
+    visit(page, device, T0, T0 + 60)
     expect(page.locator("#weather-key")).to_be_visible()
     expect(page.locator("#coverage")).to_contain_text(f"Wind or rain spoiled {spoiled_s:.0f} s")
     assert sum(int(row[-2]) for row in rows(page, "#history", "Sources as a table")) == spoiled_s
