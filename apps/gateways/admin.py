@@ -40,15 +40,15 @@ class DeviceInline(admin.TabularInline):
     model = Device
     extra = 0
 
-    def get_formset(self, request: HttpRequest, broker: Broker | None = None, **kwargs: Any) -> Any:
-        formset = super().get_formset(request, broker, **kwargs)
-        formset.form.base_fields["sensor"].queryset = Sensor.objects.filter(site=broker and broker.site_id)
+    def get_formset(self, request: HttpRequest, obj: Any = None, **kwargs: Any) -> Any:
+        formset: Any = super().get_formset(request, obj, **kwargs)
+        formset.form.base_fields["sensor"].queryset = Sensor.objects.filter(site=obj.site_id)
         return formset
 
-    def has_view_permission(self, request: HttpRequest, broker: Any = None) -> bool:
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return True  # to whoever sees its broker
 
-    def has_change_permission(self, request: HttpRequest, broker: Any = None) -> bool:
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.has_perm("gateways.change_broker")
 
     has_add_permission = has_delete_permission = has_change_permission

@@ -63,6 +63,8 @@ def json_object(text: bytes) -> dict[str, Any]:
     try:
         document = orjson.loads(text)
     except orjson.JSONDecodeError as error:
+        if b"NaN" in text or b"Infinity" in text:  # as Python writes the level of a dead microphone
+            raise InputError("It holds NaN or Infinity. Levels must be finite numbers.") from None
         raise InputError(f"It is not valid JSON: {error.msg}.") from None
     if not isinstance(document, dict):
         raise InputError("It is not a JSON object.")

@@ -20,6 +20,8 @@ _BAND = re.compile(r"([0-9]{1,5}(?:\.[0-9]{1,2})?)HZ")
 
 def read(body: bytes, period_s: float | None) -> Message:
     """One document, or one on each line."""
+    if body.lstrip().startswith(b"["):
+        raise InputError("Send one document, or one on each line, and not a list of them.")
     with suppress(InputError):
         json_object(body)
         body = body.replace(b"\n", b" ")

@@ -78,6 +78,7 @@ def test_lines_are_read_with_the_quirks_of_stock_firmware():
         (rail_document(T0, count=1), "period cannot be told"),
         (rail_document(T0, **{"1000HZ": [50]}), "`1000HZ` has 1 values"),
         (rail_document(T0, date_start="2025-03-10T10:00:00"), "no time zone"),
+        (rail_document(T0, -np.inf), "NaN or Infinity"),
         (rail_document(T0, late_s=-20), "not later than its first"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
