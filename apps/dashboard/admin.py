@@ -20,7 +20,8 @@ from apps.soundscape.models import Exclusion
 @admin.register(Exclusion)
 class ExclusionAdmin(admin.ModelAdmin):
     list_display = ["reason", "sensor", "period", "in_force", "made_by", "lifted_by"]
-    fields = readonly_fields = ["sensor", "period", "reason", "made_at", "made_by", "lifted_at", "lifted_by"]
+    readonly_fields = ["sensor", "period", "reason", "made_at", "made_by", "lifted_at", "lifted_by"]
+    fields = tuple(readonly_fields)
     list_filter = [("lifted_at", admin.EmptyFieldListFilter), ("sensor__site", admin.RelatedOnlyFieldListFilter)]
     list_select_related = ["sensor__site", "made_by", "lifted_by"]
     search_fields = ["reason", "sensor__slug", "sensor__name"]
