@@ -145,6 +145,13 @@ def test_a_broken_file_is_named_and_nothing_is_loaded(name, make_site, load_into
     assert "/tmp" not in str(refusal.value) and not site.shapes.exists()
 
 
+def test_a_broken_geometry_is_named(make_site, load_into, tmp_path):
+    features = streets()
+    features[1]["geometry"]["coordinates"][0][0] = "NA"
+    with pytest.raises(InputError, match="Feature 2 has a broken geometry"):
+        load_into(make_site(), write_geojson(tmp_path / "a.geojson", features))
+
+
 def test_a_cut_off_extract_is_refused(make_site, load_into, tmp_path):
     (tmp_path / "map.osm").write_text(OSM[:-200])
     with pytest.raises(InputError, match=r"map\.osm"):

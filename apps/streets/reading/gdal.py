@@ -43,7 +43,7 @@ def read(path: Path, alive: Callable[[], None]) -> list[Layer]:
     options = {"GDAL_SKIP": others, "SHAPE_RESTORE_SHX": "YES", "OSM_USE_CUSTOM_INDEXING": "NO", "PROJ_NETWORK": "OFF"}
     answer, deadline = path.with_suffix(".answer"), time.monotonic() + PATIENCE_S
     environment = os.environ | options | {"CPL_TMPDIR": str(path.parent)}
-    command = [sys.executable, "-m", __name__, str(path), str(answer)]
+    command = [sys.executable, "-P", "-m", __name__, str(path), str(answer)]
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
         try:
             while process.poll() is None and time.monotonic() < deadline:

@@ -26,7 +26,7 @@ def read(path: Path) -> Layer:
     try:
         features = [document] if document["type"] == "Feature" else document["features"]
         texts = [orjson.dumps(f["geometry"]) if f.get("geometry") else None for f in features]
-        geometries = shapely.from_geojson(np.array(texts, object))
+        geometries = shapely.from_geojson(np.array(texts, object), on_invalid="ignore")
         fields: dict[str, dict[int, object]] = {}
         for number, feature in enumerate(features):
             for name, value in (feature.get("properties") or {}).items():
@@ -34,8 +34,12 @@ def read(path: Path) -> Layer:
                     fields.setdefault(name.lower(), {})[number] = value
         credit = document.get("attribution") or document.get("copyright") or ""
         credit = credit or "; ".join(each["text"] for each in document.get("credits", []))
-    except (KeyError, TypeError, AttributeError, shapely.errors.ShapelyError) as error:
+    except (KeyError, TypeError, AttributeError) as error:
         raise InputError(_("This is not a GeoJSON FeatureCollection: %(why)s") % {"why": repr(error)}) from None
+    for number, (text, geometry) in enumerate(zip(texts, geometries, strict=True), 1):
+        if text and geometry is None:
+            problem = _("Feature %(number)d has a broken geometry: coordinates must be numbers, and rings must close.")
+            raise InputError(problem % {"number": number})
     return Layer(path.stem, geometries, fields, _projection(document.get("crs")), str(credit))
 
 

@@ -67,7 +67,7 @@ class Found:
         for part, number, is_line in zip(parts, owners, shapely.get_dimensions(parts) == 1, strict=True):
             tags = {key: str(layer.fields.get(key, {}).get(number, "")) for key in ("building", "tunnel", "kind")}
             values = [str(column[number]).strip().lower() for column in classes if number in column]
-            said = values, tags, options.kind, "" if tagged else by_name
+            said = values, tags, "" if layer.is_osm else options.kind, "" if tagged else by_name
             kind, subkind = _line(*said, tagged) if is_line else _area(*said)
             if is_line and "coastline" in values:
                 coasts.append(part)
