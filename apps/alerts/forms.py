@@ -5,7 +5,7 @@ from django.utils import timezone
 from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext_lazy as _
 
-from apps.alerts.models import Rule, Trouble
+from apps.alerts.models import Rule, Trouble, every_day, every_trouble
 from apps.soundscape.indicators import REPORTED_SOURCES, SOURCE_LABELS
 
 CONDITION = {"enabled", "kind", "source", "limit_db", "margin_db", "minutes", "weekdays", "start", "end", "sensors"}
@@ -18,10 +18,18 @@ class RuleForm(forms.ModelForm):
         choices=[("", "---------"), *((source, SOURCE_LABELS[source]) for source in REPORTED_SOURCES)],
     )
     troubles = forms.MultipleChoiceField(
-        label=_("Troubles"), required=False, choices=Trouble.Kind.choices, widget=forms.CheckboxSelectMultiple
+        label=_("Troubles"),
+        initial=every_trouble,
+        required=False,
+        choices=Trouble.Kind.choices,
+        widget=forms.CheckboxSelectMultiple,
     )
     weekdays = forms.TypedMultipleChoiceField(
-        label=_("Days"), coerce=int, choices=list(WEEKDAYS.items()), widget=forms.CheckboxSelectMultiple
+        label=_("Days"),
+        initial=every_day,
+        coerce=int,
+        choices=list(WEEKDAYS.items()),
+        widget=forms.CheckboxSelectMultiple,
     )
 
     class Meta:

@@ -147,19 +147,14 @@ def _is_due(each: _Vitals, now_s: int) -> bool:
 def _examine(vitals: Sequence[_Vitals], now_s: int) -> None:
     keys = [each.key for each in vitals]
     gappy = set(Trouble.objects.filter(sensor__in=keys, kind=Kind.GAPPY).values_list("sensor", flat=True))
-    ends_s = [int(each.newest_s or 0) for each in vitals]
-    # Slow frames need more than an hour to show that they are stuck.
-    periods = [
-        (each.key, end_s - max(HOUR_S, min(4 * each.patience_s, 2 * HOUR_S)), end_s)
-        for each, end_s in zip(vitals, ends_s, strict=True)
-    ]
+    periods = [(each.key, int(each.newest_s or 0) - HOUR_S, int(each.newest_s or 0)) for each in vitals]
     excluded, found = excluded_spans(keys, now_s - 4 * HOUR_S), []
     for (key, start_s, end_s), seconds in zip(periods, history.read_seconds(periods), strict=True):
         if any(first < end_s and last > start_s for first, last in excluded[key]):
             continue
         if facts := _stuck(key, seconds, end_s):
             found.append(Trouble(sensor_id=key, kind=Kind.STUCK, since_s=now_s - faults.STUCK_S, facts=facts))
-        gaps = faults.gaps(seconds[seconds["time_s"] >= end_s - HOUR_S])
+        gaps = faults.gaps(seconds)
         if gaps and gaps.number >= MIN_GAPS and gaps.missing >= (MENDED if key in gappy else GAPPY):
             facts = {"gaps": gaps.number, "missing": round(gaps.missing, 2)}
             found.append(Trouble(sensor_id=key, kind=Kind.GAPPY, since_s=now_s, facts=facts))

@@ -37,7 +37,7 @@ def admin_page(request: HttpRequest, template: str, title: str, **context: Any) 
 def fleet(request: HttpRequest) -> HttpResponse:
     if not sensor_admin().has_view_permission(request):
         raise PermissionDenied
-    now_s, sites = int(time.time()), list(managed_sites(request))
+    now_s, sites = int(time.time()), list(managed_sites(request).prefetch_related("brokers"))
     chosen = [site for site in sites if site.slug == request.GET.get("site")] or sites
     sensors = Sensor.objects.filter(site__in=chosen)
     counts, shown = overview.standings(sensors), overview.ranked(sensors)
@@ -61,6 +61,7 @@ def fleet(request: HttpRequest) -> HttpResponse:
         "fleet",
         _("Fleet"),
         sites=sites,
+        brokers=[each for site in chosen for each in site.brokers.all() if each.state in ("failing", "unserved")],
         page=page,
         rows=rows,
         total=counts.total(),

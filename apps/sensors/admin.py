@@ -149,7 +149,7 @@ class SensorAdmin(admin.ModelAdmin):
         context["site_maps"] = {
             site.pk: {
                 **site.tiles(),
-                "geojson": reverse("geojson", args=[site.slug]),
+                "geojson": reverse("export-sensors", args=["geojson"], query={"site": site.slug}),
                 "basemap": reverse("basemap", args=[site.slug]),
             }
             for site in sites

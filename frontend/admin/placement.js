@@ -4,6 +4,7 @@ import { byId, html } from '../dom.js'
 import { baseMap, mapReady } from '../map/basemap.js'
 import { gettext } from '../words.js'
 
+const MAX_DRAWN_APART = 500 // more sensors than this go on one canvas
 const sites = JSON.parse(byId('site-maps').textContent)
 const [latitude, longitude, siteField] = ['id_latitude', 'id_longitude', 'id_site'].map(byId)
 const map = await mapReady
@@ -29,9 +30,10 @@ async function showSite() {
   if (!site) return
   context.addLayer(baseMap(map, site))
   const { features } = await getJson(site.geojson)
-  const dot = ({ properties }, position) => L.circleMarker(position, { radius: 5 }).bindTooltip(html('span', {}, properties.name))
-  const others = L.geoJSON(features, { pointToLayer: dot }).addTo(context)
-  if (features.length && !map.hasLayer(marker)) map.fitBounds(others.getBounds(), { maxZoom: 16, animate: false })
+  const style = { radius: 5, renderer: features.length > MAX_DRAWN_APART ? L.canvas() : undefined }
+  const dot = ({ properties: { id, name } }, position) => L.circleMarker(position, style).bindTooltip(() => html('span', {}, name || id))
+  const others = L.geoJSON(features, { pointToLayer: dot, filter: ({ properties }) => properties.state !== 'retired' }).addTo(context)
+  if (others.getLayers().length && !map.hasLayer(marker)) map.fitBounds(others.getBounds(), { maxZoom: 16, animate: false })
 }
 
 document.querySelector('fieldset.placement .description').after(byId('placing'))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 STUCK_S = 900
-MIN_FRAMES = 6  # slow frames can be equal by chance
+MIN_FRAMES = 20  # a few slow frames can be equal by chance
 MAX_LOOP_S = 120
 
 

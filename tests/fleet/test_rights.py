@@ -147,9 +147,8 @@ def test_a_rule_and_an_unused_sensor_go_with_their_history(client_of, staff, dev
 
 def test_lists_ask_no_more_of_the_database_for_more_rows(client_of, staff, device, make_device):
     client, counts = client_of(staff), []
-    paths = (
-        ["fleet/", "fleet/sensors.csv", "sensors/sensor/", "sensors/site/", "alerts/rule/", "alerts/episode/", "alerts/message/"]
-    )
+    paths = ["fleet/", "fleet/sensors.csv", "sensors/sensor/", "sensors/site/"]
+    paths += ["alerts/rule/", "alerts/episode/", "alerts/message/"]
     for size in (1, 1, 6):  # the first round fills Django's caches
         for _ in range(size):
             furnish(make_device(device.site))

@@ -89,9 +89,10 @@ def import_sensors(request: HttpRequest) -> HttpResponse:
 
 
 def export_sensors(request: HttpRequest, form: str) -> HttpResponse:
-    if not sensor_admin().has_view_permission(request):
+    if not (sensor_admin().has_view_permission(request) or sensor_admin().has_add_permission(request)):
         raise PermissionDenied
-    return download(sensor_admin().get_queryset(request), form)
+    sites = [site for site in managed_sites(request) if request.GET.get("site", site.slug) == site.slug]
+    return download(Sensor.objects.filter(site__in=sites), form)
 
 
 def download(sensors: QuerySet[Sensor], form: str) -> HttpResponse:
