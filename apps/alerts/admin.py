@@ -29,9 +29,10 @@ def _tag(text: object, tone: str) -> str:
 @admin.register(Rule)
 class RuleAdmin(admin.ModelAdmin):
     form = RuleForm
+    change_list_template = "admin/alerts/list.html"
     change_form_template = "admin/alerts/rule_form.html"
     list_display = ["name", "site", "looks_for", "applies", "enabled", "going_on", "last_message"]
-    list_filter = ["enabled", "kind", ("site", admin.RelatedOnlyFieldListFilter)]
+    list_filter = ["enabled", ("site", admin.RelatedOnlyFieldListFilter)]
     list_select_related = ["site"]
     search_fields = ["name"]
     autocomplete_fields = ["sensors"]
@@ -40,7 +41,12 @@ class RuleAdmin(admin.ModelAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Rule]:
         going = Episode.objects.filter(rule=OuterRef("pk"), ending="").order_by().values("rule")
         # One address that fails matters more than the others that work.
-        last = Message.objects.filter(rule=OuterRef("pk")).order_by("-made_s", "-error")
+        retrying = Q(state=Message.State.WAITING) & ~Q(error="")
+        last = (
+            Message.objects.filter(rule=OuterRef("pk"))
+            .alias(retrying=retrying)
+            .order_by("-retrying", "-made_s", "-error")
+        )
         return Rule.objects.filter(site__in=managed_sites(request)).annotate(
             going=Subquery(going.annotate(count=Count("pk")).values("count")),
             last_state=Subquery(last.values("state")[:1]),
@@ -70,11 +76,11 @@ class RuleAdmin(admin.ModelAdmin):
         return {**initial, "emails": getattr(request.user, "email", ""), **super().get_changeform_initial_data(request)}
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
-        return super().formfield_for_foreignkey(db_field, request, queryset=managed_sites(request))
+        return super().formfield_for_foreignkey(db_field, request, queryset=managed_sites(request), **kwargs)
 
     def formfield_for_manytomany(self, db_field: Any, request: HttpRequest, **kwargs: Any) -> Any:
         own = Sensor.objects.filter(site__in=managed_sites(request))
-        return super().formfield_for_manytomany(db_field, request, queryset=own)
+        return super().formfield_for_manytomany(db_field, request, queryset=own, **kwargs)
 
     def get_deleted_objects(self, rules: Any, request: HttpRequest) -> Any:
         """Django would list each of a rule's thousands of episodes."""
@@ -160,6 +166,7 @@ class _GoingFilter(admin.SimpleListFilter):
 class _HistoryAdmin(admin.ModelAdmin):
     """What a rule led to. Its rights are the rule's."""
 
+    change_list_template = "admin/alerts/list.html"
     show_full_result_count = False
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
@@ -207,7 +214,6 @@ class EpisodeAdmin(_HistoryAdmin):
 
 @admin.register(Message)
 class MessageAdmin(_HistoryAdmin):
-    change_list_template = "admin/alerts/message_list.html"
     list_display = ["subject", "made", "to", "outcome", "attempts", "error"]
     list_filter = ["state", "channel", ("rule", _RuleFilter)]
     list_select_related = ["rule__site"]

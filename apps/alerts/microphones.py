@@ -18,7 +18,7 @@ READ_SENSORS = 50
 
 def compare_if_due(site: Site, now_s: int) -> None:
     end_s = day_around(site.zone, now_s - SETTLE_S)[0]
-    active = site.sensors.filter(state=Sensor.State.ACTIVE)
+    active = site.sensors.filter(state=Sensor.State.ACTIVE, latest__isnull=False)
     if active.filter(health__compared_s__lt=end_s).exists():
         compare(site, list(active.select_related("health").prefetch_related("placements")), end_s)
 

@@ -51,6 +51,7 @@ class Health(models.Model):
     refused_offset_s = models.FloatField(null=True)
     lag_s = models.FloatField(null=True, help_text="How old its newest frames are as they arrive, if that is odd.")
     lag_since_s = models.BigIntegerField(null=True)
+    paused_s = models.BigIntegerField(default=0, help_text="When it was last seen paused.")
     examined_s = models.BigIntegerField(default=0, help_text="When its last hour was searched for gaps and loops.")
     compared_s = models.BigIntegerField(default=0, help_text="The end of the last day in its comparison of spectra.")
     comparable = models.BooleanField(default=False, help_text="Whether that had the past and neighbours it needs.")

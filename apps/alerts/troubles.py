@@ -35,6 +35,7 @@ class _Vitals(NamedTuple):
     refused_offset_s: float
     lag_s: float | None
     lag_since_s: int | None
+    paused_s: int
     examined_s: int
 
 
@@ -51,6 +52,7 @@ def survey(sensors: QuerySet[Sensor], now_s: int) -> None:
     new = active.filter(health=None).values_list("pk", flat=True)
     Health.objects.bulk_create([Health(sensor_id=key) for key in new], 2000, ignore_conflicts=True)
     Trouble.objects.filter(sensor__in=sensors.exclude(state=Sensor.State.ACTIVE)).delete()
+    Health.objects.filter(sensor__in=sensors.filter(state=Sensor.State.PAUSED)).update(paused_s=now_s)
     vitals = _vitals(list(active.values_list("pk", flat=True)), now_s)
     lags = {each.key: lag for each in vitals if (lag := _lag(each)) != (each.lag_s, each.lag_since_s)}
     vitals = [
@@ -100,7 +102,7 @@ def _vitals(keys: list[int], now_s: int) -> list[_Vitals]:
                    coalesce(latest.stale_at_s - latest.end_s, 0),
                    sensor.id IN (SELECT sensor_id FROM ingest_pending
                                  WHERE end_s > %s AND start_s < %s AND NOT retally),
-                   refused_s, refused_offset_s, lag_s, lag_since_s, examined_s
+                   refused_s, refused_offset_s, lag_s, lag_since_s, paused_s, examined_s
                FROM sensors_sensor sensor
                JOIN alerts_health health ON health.sensor_id = sensor.id
                LEFT JOIN soundscape_latest latest ON latest.sensor_id = sensor.id
@@ -131,7 +133,8 @@ def _timing(each: _Vitals, now_s: int) -> Trouble | None:
     if each.refused_s == sign_s and now_s - sign_s <= max(REFUSAL_S, patience_s):
         return trouble(Kind.CLOCK, sign_s, offset_s=round(each.refused_offset_s), refused=True)
     if now_s - sign_s > patience_s:
-        return trouble(Kind.SILENT, sign_s)
+        since_s = max(sign_s, each.paused_s)  # one that was paused could not be heard
+        return trouble(Kind.SILENT, since_s, heard_s=int(sign_s)) if now_s - since_s > patience_s else None
     if each.newest_s and each.newest_s > sign_s + AHEAD_S:
         return trouble(Kind.CLOCK, sign_s, offset_s=round(each.newest_s - sign_s), refused=False)
     if each.lag_s and each.lag_since_s and sign_s - each.lag_since_s >= STEADY_S:

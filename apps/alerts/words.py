@@ -59,13 +59,13 @@ def condition(facts: Facts) -> str:
 
 def happening(episode: Episode, zone: tzinfo) -> str:
     if episode.trouble:
-        return reason(episode.trouble, episode.facts, episode.start_s, zone)
+        return reason(episode.trouble, episode.facts, zone)
     return condition(episode.facts)
 
 
-def reason(kind: str, facts: Facts, since_s: int, zone: tzinfo) -> str:
+def reason(kind: str, facts: Facts, zone: tzinfo) -> str:
     if kind == Kind.SILENT:
-        return _("Nothing has come from it since %(time)s.") % {"time": moment(since_s, zone)}
+        return _("Nothing has come from it since %(time)s.") % {"time": moment(facts["heard_s"], zone)}
     if kind == Kind.CLOCK:
         return _clock(facts["offset_s"], refused=facts["refused"])
     if kind == Kind.GAPPY:

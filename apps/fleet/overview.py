@@ -52,7 +52,7 @@ def findings(sensor: Sensor) -> list[Finding]:
             each.kind,
             each.get_kind_display(),
             TONES[each.kind],
-            words.reason(each.kind, each.facts, each.since_s, sensor.site.zone),
+            words.reason(each.kind, each.facts, sensor.site.zone),
             words.advice(each.kind, each.facts),
         )
         for each in troubles

@@ -112,7 +112,7 @@ def _disk(outlook: disk.Outlook | None) -> dict[str, Any]:
         notes.append(_("A forecast needs three hours of measurements."))
     else:
         values = {"size": _size(max(rate.usual, 0)), "time": words.duration(outlook.span_s)}
-        notes.append(_("It usually grows by %(size)s a day, judging by the last %(time)s.") % values)
+        notes.append(_("It usually takes %(size)s more a day, judging by the last %(time)s.") % values)
     if outlook.soonest_days is not None:
         text = _("If jumps such as imports go on as they did, it is full in %(time)s.")
         notes.append(text % {"time": _roughly(outlook.soonest_days)})

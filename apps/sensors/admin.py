@@ -32,7 +32,7 @@ def last_heard(sensor: Sensor) -> str:
     if sensor.last_heard is None:
         return gettext("Never")
     seconds = (datetime.now(UTC) - sensor.last_heard).total_seconds()
-    time = f"{max(seconds, 0):.0f} s" if seconds < 60 else timesince(sensor.last_heard)
+    time = f"{max(seconds, 0):.0f} s" if seconds < 60 else timesince(sensor.last_heard, depth=1)
     return gettext("%(time)s ago") % {"time": time}
 
 

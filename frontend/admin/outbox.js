@@ -2,7 +2,7 @@
 const CELLS = '#result_list :is(.field-outcome, .field-attempts, .field-error)'
 const rowsOf = (page) => [...page.querySelectorAll('#result_list tbody th a')].map((link) => link.pathname).join()
 
-for (let round = 0; round < 30 && document.querySelector('#result_list .tag.waiting'); round++) {
+for (let round = 0; round < 60 && document.querySelector('#result_list .tag.waiting'); round++) {
   await new Promise((resolve) => setTimeout(resolve, 2000))
   const response = await fetch(location.href).catch(() => null)
   if (!response?.ok) continue

@@ -14,7 +14,7 @@ PAST_DAYS = 21  # the earliest that have data, so that a slow drift has time to 
 MIN_RECENT_DAYS, MIN_PAST_DAYS = 4, 7
 NEIGHBOURS, MIN_NEIGHBOURS = 10, 3
 MIN_CHANGE_DB = 3.0
-STANDARD_ERRORS, SPREADS = 4.0, 2.0
+STANDARD_ERRORS, SPREADS = 3.0, 2.5
 _MAD_TO_SD = 1.4826
 
 
@@ -75,7 +75,7 @@ def find_drift(days_db: np.ndarray, lon_lat: np.ndarray, kept_past_db: np.ndarra
                 np.where(past[own, :, None, None], swings[near].swapaxes(1, 2), np.nan)
             )
             spread = _MAD_TO_SD * _median(abs(theirs - _median(theirs)[:, None]))
-            least = MIN_CHANGE_DB + np.fmax(STANDARD_ERRORS * error - MIN_CHANGE_DB, 0)
+            least = np.fmax(STANDARD_ERRORS * error, MIN_CHANGE_DB)
             least = np.fmax(least, SPREADS * spread + abs(shared_change) / 2)
             # A sensor that stayed as it was while the town changed has not left its own past.
             alone = np.minimum(abs(change), np.maximum((change + shared_change) * np.sign(change), 0))

@@ -11,7 +11,7 @@ from tests.product import Product, eventually
 def begin(device, start_s):
     def begin(rule, **fields):
         known = {"sensor": device.sensor, "trouble": "silent", "start_s": start_s, "last_s": start_s}
-        Episode.objects.create(rule=rule, **known, **fields)
+        Episode.objects.create(rule=rule, facts={"heard_s": start_s}, **known, **fields)
         outbox.tell(rule, start_s)
 
     return begin

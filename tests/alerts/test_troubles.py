@@ -27,7 +27,7 @@ def at(time_s):
 def found(device, now_s=None):
     device.settle()
     troubles.survey(device.site.sensors.all(), now_s or int(time.time()))
-    return {each.kind: words.reason(each.kind, each.facts, each.since_s, UTC) for each in device.sensor.troubles.all()}
+    return {each.kind: words.reason(each.kind, each.facts, UTC) for each in device.sensor.troubles.all()}
 
 
 def test_a_sensor_is_silent_only_if_it_used_to_send_and_is_not_paused(device):
@@ -38,6 +38,9 @@ def test_a_sensor_is_silent_only_if_it_used_to_send_and_is_not_paused(device):
     assert list(found(device, now_s + 600)) == ["silent"]
     device.site.sensors.update(state="paused")
     assert found(device, now_s + 600) == {}
+    device.site.sensors.update(state="active")
+    assert found(device, now_s + 660) == {}
+    assert list(found(device, now_s + 900)) == ["silent"]
 
 
 def test_a_sensor_that_sends_every_quarter_of_an_hour_is_not_silent_between(device):
@@ -150,7 +153,7 @@ def test_a_dulled_microphone_is_found_in_stored_days_until_staff_accept_it(make_
     microphones.compare_if_due(site, today_s + 7200)
     (trouble,) = Trouble.objects.filter(sensor__site=site)
     assert trouble.sensor == devices[0].sensor
-    assert "dB less around" in words.reason(trouble.kind, trouble.facts, trouble.since_s, UTC)
+    assert "dB less around" in words.reason(trouble.kind, trouble.facts, UTC)
     assert trouble.facts["change_db"][-1] == pytest.approx(-12, abs=0.7)
     microphones.accept(devices[0].sensor, today_s + 7200)
     microphones.compare_if_due(site, today_s + 86_400 + 7200)

@@ -21,7 +21,9 @@ def furnish(device):
     """One of everything, and nothing that a worker would send."""
     rule = Rule.objects.create(site=device.site, name=f"{device.site} rule", limit_db=65, enabled=False)
     told = {"ending": "calm", "told_start": True, "told_end": True}
-    Episode.objects.create(rule=rule, sensor=device.sensor, trouble="silent", start_s=0, last_s=9, **told)
+    Episode.objects.create(
+        rule=rule, sensor=device.sensor, trouble="stuck", facts={"empty": True}, start_s=0, last_s=9, **told
+    )
     times = {"made_s": 0, "due_s": 0, "expires_s": 0}
     Message.objects.create(rule=rule, channel="email", subject=f"{device.site}", state="failed", **times)
     facts = {"change_db": [-6] * 8, "past_db": [50] * 8, "from_s": 0}

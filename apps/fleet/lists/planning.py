@@ -180,6 +180,8 @@ def _work_out(step: Step, row: Row, sites: dict[str, Site], default: Site | None
 def _value(name: str, text: str) -> Any:
     if name == "site":
         return text
+    if name == "name":
+        text = " ".join(text.split())  # a name has one line
     if name == "since":
         return parse_stamp(text, name).replace(microsecond=0)
     if name == "public":
