@@ -56,7 +56,9 @@ MOVE = """([seconds, zoom]) => {
     gaps.push(now - last)
     last = now
     if (now - began > 2000 * (zooms + 1)) map.setZoom(map.getZoom() + (zooms++ % 2 ? -1 : 1))
-    else if ((now - began) % 2000 > 400) map.panBy([6 * Math.cos(now / 500), 6 * Math.sin(now / 500)], { animate: false })
+    else if ((now - began) % 2000 > 400) {
+      map.panBy([6 * Math.cos(now / 500), 6 * Math.sin(now / 500)], { animate: false })
+    }
     if (now - began < seconds * 1000) requestAnimationFrame(step)
     else window.moved = gaps
   })

@@ -2,7 +2,10 @@
 // alone, so nothing jumps when values change or the map pans.
 
 export const BADGE = 21 // the radius of a full marker, in pixels
-const [SMALLEST_BADGE, DENSE_SPACING, FEW, CROWD, SAMPLE] = [14, 22, 12, 4, 100]
+const SMALLEST_BADGE = 14
+const [FEW, MANY] = [12, 150] // sensors
+const CROWD = 4 // sensors in the room of one badge
+const SAMPLE = 100
 
 /** The median distance from a point to its nearest neighbour, in a sample. */
 export function usualSpacing(points) {
@@ -18,7 +21,8 @@ const clamp = (value, low, high) => Math.min(Math.max(value, low), high)
 /** For each point `{ x, y, radius, badge }`. A badge with no room moves aside; in a crowd, all are plain dots. */
 export function arrange(points, spacing) {
   const dot = ({ x, y }) => ({ x, y, radius: clamp(spacing * 0.5, 3, 7), badge: false })
-  if (spacing < DENSE_SPACING && points.length > FEW) return points.map(dot)
+  // A small network often runs along a few streets, with room for badges on either side.
+  if (points.length > FEW && spacing < (points.length > MANY ? 26 : 9)) return points.map(dot)
 
   const radius = points.length > FEW ? clamp(spacing * 0.42, SMALLEST_BADGE, BADGE) : BADGE
   const reach = 2 * radius + 1

@@ -43,7 +43,7 @@ export function showError(estimates, scale) {
     if (!error) return gettext("An estimate needs values from four sensors.")
     const unit = scale.key === 'pleasantness' || scale.unit === '%' ? gettext("points") : scale.unit.replace(/^dB.*/, 'dB')
     const [miss, guess] = [error.rms, error.mean_of_others].map((each) => `${number(each * scale.factor, 1)}\u00a0${unit}`)
-    return fill(gettext("It misses a sensor that is left out by %(miss)s (RMS); a plain average misses by %(guess)s."), { miss, guess })
+    return fill(gettext("Leave-one-out error: %(miss)s, against %(guess)s for a plain average."), { miss, guess })
   }
   const lines = estimates.map((estimate, index) => `${estimates.length > 1 ? `${'AB'[index]}: ` : ''}${sentence(estimate)}`)
   if (estimates.some(({ error }) => error)) lines.push(gettext("Colour fades where no sensor supports it."))

@@ -29,7 +29,13 @@ const frameSensors = (sensors) => frame([...sensors].map(({ lat, lon }) => [lat,
 // These take their room before the map is measured.
 byId('table').hidden = !view.table
 byId('panel').hidden = !view.sensor && !view.street
-byId('legend').open = byId('stage').offsetWidth > 940 && byId('stage').offsetHeight > 560
+let wasRoomy = null
+function foldLegend() {
+  const isRoomy = byId('stage').offsetWidth > 940 && byId('stage').offsetHeight > 560
+  if (isRoomy !== wasRoomy) byId('legend').open = wasRoomy = isRoomy
+}
+foldLegend()
+new ResizeObserver(foldLegend).observe(byId('stage'))
 map.options.zoomSnap = 0.25
 map.invalidateSize().setView(view.at?.slice(0, 2) ?? [30, 0], Math.min(view.at?.[2] ?? 2, 19), { animate: false })
 frameSensors(latest.values())
@@ -80,9 +86,10 @@ addEventListener('pointerdown', ({ target }) => openMenus().forEach((menu) => (m
 addEventListener('keydown', ({ key }) => {
   if (key !== 'Escape' || document.querySelector('dialog[open]')) return
   const [menu] = openMenus()
-  if (menu) menu.firstElementChild.focus()
-  if (menu) menu.open = false
-  else if (view.sensor || view.street) change({ sensor: null, street: null })
+  if (menu) {
+    menu.open = false
+    menu.firstElementChild.focus()
+  } else if (view.sensor || view.street) change({ sensor: null, street: null })
 })
 
 // Only a visitor's own moves go into the address, so that a plain link goes on framing all the sensors.

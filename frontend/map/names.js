@@ -79,8 +79,9 @@ export class Names extends Sheet {
 
   draw(context, frame) {
     if (frame.zoom < 14.5 || !this.#named.length) return
-    const font = `500 ${frame.zoom < 17 ? 10.5 : 12}px ${token('font')}`
-    Object.assign(context, { font, fillStyle: token('place-name'), strokeStyle: token('land') })
+    const container = this.map.getContainer() // the admin's map has these colours without the theme
+    const font = `500 ${frame.zoom < 17 ? 10.5 : 12}px ${getComputedStyle(container).fontFamily}`
+    Object.assign(context, { font, fillStyle: token('place-name', container), strokeStyle: token('land', container) })
     const taken = new Set(this.obstacles(frame).flatMap(({ x, y, radius }) => cellsUnder({ x, y, angle: 0 }, 1.7 * radius, 1.7 * radius)))
     const written = []
     for (const shape of this.#named.filter(({ box }) => meets(box, frame.box))) {

@@ -1,7 +1,7 @@
 import { fromWallClock, now, wallClock } from '../clock.js'
 import { byId, html, icon } from '../dom.js'
 import { gettext } from '../words.js'
-import { describe, preset, presetOf, PRESETS, shifted } from './periods.js'
+import { DAYS, describe, preset, presetOf, PRESETS, shifted } from './periods.js'
 import { change, onChange, view } from './view.js'
 
 /** The chooser of `view.time` or `view.minus`. Returns what shows the view in it. */
@@ -51,8 +51,9 @@ export function startTimeBar() {
   const single = { compare: null, minus: null, dayS: null }
   byId('go-live').addEventListener('click', () => change({ ...single, time: null }))
   byId('compare').addEventListener('click', () => {
-    const time = view.time ?? preset('week')
-    change(view.compare ? single : { time, minus: shifted(time, -1), compare: 'side', dayS: null })
+    // From live there is no period before, so it starts with the last week's working days against its weekend.
+    const [minus, time] = view.time ? [shifted(view.time, -1), view.time] : Object.keys(DAYS).map((days) => ({ ...preset('week'), days }))
+    change(view.compare ? single : { time, minus, compare: 'side', dayS: null })
   })
   byId('comparing').addEventListener('change', ({ target }) => change({ compare: target.value }))
 

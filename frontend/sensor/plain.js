@@ -95,7 +95,7 @@ export function inPlainWords(week) {
   const levels = Array.from({ length: 24 }, (_, hour) => levelOf(cells.filter((cell) => cell.hour === hour)))
   const count = Math.floor(cells.reduce((total, { weight }) => total + weight, 0) / 3600)
   const basis = count
-    ? fill(ngettext("From %(count)s hour measured in the sensor's last four weeks.", "From %(count)s hours measured in the sensor's last four weeks.", count), { count: number(count) })
+    ? fill(ngettext("From %(count)s hour of measurements in the sensor's last four weeks.", "From %(count)s hours of measurements in the sensor's last four weeks.", count), { count: number(count) })
     : gettext("From less than an hour of measurements.")
   const paragraph = (sentences) => sentences.filter(Boolean).join(' ')
   return { sound: paragraph(howItSounds(cells)), quietest: paragraph(whenQuietest(cells, levels)), basis, levels }

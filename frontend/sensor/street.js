@@ -13,7 +13,7 @@ const VARIED_DB = 6
 export function aboutNearest(nearest) {
   if (!nearest) return gettext("No sensor is within a kilometre, so nothing has been measured here.")
   const values = { name: nearest.name, distance: withUnit(Math.round(nearest.distance_m / 10) * 10, 'meter') }
-  if (nearest.distance_m <= BESIDE_M) return fill(gettext("Measured here, by the sensor “%(name)s”."), values)
+  if (nearest.distance_m <= BESIDE_M) return fill(gettext("Measured here, at one point: the sensor “%(name)s”."), values)
   if (nearest.distance_m <= NEAR_M) return fill(gettext("There is no sensor here. What follows was measured %(distance)s away, at “%(name)s”."), values)
   return fill(gettext("The nearest sensor, “%(name)s”, is %(distance)s away. What follows was measured there, and this place may sound quite different."), values)
 }

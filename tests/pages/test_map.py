@@ -170,7 +170,8 @@ def test_the_estimate_colours_between_sensors_fades_and_states_its_error(page, m
         device.settle()
     open_map(page, site, at=HERE)
     expect(page.locator("#stage")).to_have_attribute("data-estimate", form)
-    expect(page.locator("#estimate-note")).to_contain_text("misses a sensor that is left out by")
+    page.locator("#legend summary").click()
+    expect(page.locator("#estimate-note")).to_contain_text("Leave-one-out error")
     eventually(lambda: is_coloured(pixel(page, "estimate", dx=6), "laeq_db", 60, within=25))
     if form == "streets":
         page.mouse.move(*middle(page))
