@@ -141,7 +141,7 @@ def accessible(page):
     from axe_playwright_python.sync_playwright import Axe
 
     def check(on=page):
-        found = Axe().run(on).response["violations"]
+        found = Axe().run(on, options={"preload": False, "resultTypes": ["violations"]}).response["violations"]
         serious = [v for v in found if v["impact"] in ("serious", "critical")]
         assert not [(v["id"], [(node["target"], node["failureSummary"]) for node in v["nodes"][:3]]) for v in serious]
 

@@ -13,7 +13,7 @@ os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
 
 HEARTBEAT = "tierce:worker:"
 PULSE_S = 2
-QUEUES = ("analysis", "listening", "jobs", "scheduled")
+QUEUES = ("analysis", "listening", "jobs", "scheduled", "learning")
 
 app = Celery("tierce")
 app.config_from_object("django.conf:settings", namespace="CELERY")

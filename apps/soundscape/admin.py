@@ -7,6 +7,7 @@ from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import TemplateResponse
+from django.utils.translation import gettext_lazy as _
 
 from apps.sensors.admin import SensorAdmin
 from apps.sensors.models import Sensor
@@ -15,23 +16,25 @@ from apps.soundscape.analysis import reanalyse
 
 class PeriodForm(forms.Form):
     start = forms.DateTimeField(
-        label="From (UTC)", required=False, widget=forms.DateTimeInput({"type": "datetime-local"})
+        label=_("From (UTC)"), required=False, widget=forms.DateTimeInput({"type": "datetime-local"})
     )
-    end = forms.DateTimeField(label="To (UTC)", required=False, widget=forms.DateTimeInput({"type": "datetime-local"}))
+    end = forms.DateTimeField(
+        label=_("To (UTC)"), required=False, widget=forms.DateTimeInput({"type": "datetime-local"})
+    )
 
     def clean(self) -> dict[str, Any]:
         start, end = self.cleaned_data.get("start"), self.cleaned_data.get("end")
         if start and end and end <= start:
-            raise forms.ValidationError("The end must be after the start.")
+            raise forms.ValidationError(_("The end must be after the start."))
         return self.cleaned_data
 
 
-@admin.action(description="Analyse the selected sensors again", permissions=["change"])
+@admin.action(description=_("Analyse the selected sensors again"), permissions=["change"])
 def analyse_again(page: admin.ModelAdmin, request: HttpRequest, sensors: QuerySet[Sensor]) -> HttpResponse | None:
     form = PeriodForm(request.POST if "confirmed" in request.POST else None)
     if not form.is_valid():
         context = {
-            "title": "Analyse again",
+            "title": _("Analyse again"),
             "opts": page.opts,
             "form": form,
             "sensors": sensors,
@@ -42,7 +45,9 @@ def analyse_again(page: admin.ModelAdmin, request: HttpRequest, sensors: QuerySe
         int(bound.timestamp()) if bound else None for bound in map(form.cleaned_data.get, ("start", "end"))
     )
     queued_s = sum(reanalyse(sensor, start_s, end_s) for sensor in sensors)
-    page.message_user(request, f"{queued_s / 3600:.1f} hours of frames will be analysed again, behind live data.")
+    page.message_user(
+        request, _("%(hours).1f hours of frames will be analysed again, behind live data.") % {"hours": queued_s / 3600}
+    )
     return None
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.db import transaction
 from django.db.models.signals import post_save, pre_save
 from django.dispatch import receiver
 
@@ -10,7 +11,6 @@ from apps.sensors.models import Placement, Sensor, Site
 from apps.soundscape.analysis import reanalyse
 from apps.soundscape.models import Latest
 from apps.soundscape.tasks import wake_analysis
-from ml.acoustics.frames import US
 
 work_added.connect(wake_analysis)
 
@@ -29,5 +29,6 @@ def reanalyse_after_calibration(instance: Placement, raw: bool, **_: Any) -> Non
 def refresh_latest(instance: Site | Placement, **_: Any) -> None:
     """Any round on a sensor takes up its placement, and its site's zone and periods."""
     own = {"sensor__site": instance} if isinstance(instance, Site) else {"sensor": instance.sensor_id}
-    for key, end_s in Latest.objects.filter(**own).values_list("sensor", "end_s"):
-        Pending.mark(key, [((end_s - 1) * US, end_s * US)], retally=True)
+    ends = Latest.objects.filter(**own).values_list("sensor", "end_s")
+    Pending.objects.bulk_create(Pending(sensor_id=key, start_s=s - 1, end_s=s, retally=True) for key, s in ends)
+    transaction.on_commit(wake_analysis)

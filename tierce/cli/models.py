@@ -169,7 +169,7 @@ def _tables(
     if "adaptation" in parts:
         from ml.evaluation import adaptation
 
-        yield adaptation.in_towns(model, _corpus(sounds), range(seed, seed + 3))
+        yield adaptation.in_towns(model, _corpus(sounds), range(seed, seed + 2))
         if real:
             yield from adaptation.on_real_scenes(model, real)
     if "pleasantness" in parts and real:
