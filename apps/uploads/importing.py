@@ -15,6 +15,7 @@ from django.utils import timezone
 from django.utils.translation import gettext as _
 
 from apps.ingest import codec
+from apps.ingest.files.spilling import release
 from apps.ingest.settling import MAX_NAMED_CONFLICTS
 from apps.ingest.storing import Receipt, hold, store
 from apps.sensors.models import Sensor
@@ -39,7 +40,7 @@ def store_file(
     (start_us, end_us), total, known = frames.span_us, Receipt(), digest(path)
     file = {"sensor": sensor, "digest": known, "start_s": start_us // US, "end_s": -(-end_us // US)}
     name = path.name.encode(errors="replace").decode()[:255]
-    for piece in _slices(frames):
+    for piece in slices(frames):
         with _turn(sensor):
             record = Import.objects.standing().filter(**file).first()
             if total.stored and record is None:
@@ -62,7 +63,7 @@ def rehearse(sensor: Sensor, frames: Frames, progress: Callable[[int], object] =
     """What `store_file` would answer, with nothing stored."""
     store(sensor, frames, dry_run=True)
     total = Receipt()
-    for piece in _slices(frames):
+    for piece in slices(frames):
         start_us, end_us = piece.span_us
         touching = {"start_us__lt": end_us, "end_us__gt": start_us}
         if sensor.blocks.filter(**touching).exists() or sensor.thinned.filter(**touching).exists():
@@ -86,7 +87,7 @@ def _turn(sensor: Sensor) -> Iterator[None]:
         time.sleep(2 * (time.monotonic() - began_s))  # a live batch does not queue for the lock, but tries again
 
 
-def _slices(frames: Frames) -> Iterator[Frames]:
+def slices(frames: Frames) -> Iterator[Frames]:
     """Never cut between frames that overlap, as where a stamp repeats: the later would seem to be a conflict."""
     first = 0
     while first < len(frames):
@@ -97,6 +98,7 @@ def _slices(frames: Frames) -> Iterator[Frames]:
             clear = ahead.start_us >= reached_us
             last += int(clear.argmax()) if clear.any() else len(ahead)
         yield frames[first:last]
+        release(frames.tenths)
         first = last
 
 

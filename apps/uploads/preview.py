@@ -6,6 +6,7 @@ import numpy as np
 from django.utils.translation import gettext
 
 from apps.ingest.files.reader import Recording
+from apps.uploads.importing import slices
 from ml.acoustics.bands import to_db
 from ml.acoustics.frames import US, Frames
 
@@ -34,8 +35,7 @@ def _trace(frames: Frames) -> np.ndarray:
     """(2, steps): the A-weighted energy times its duration, and the duration, in equal steps of the span."""
     (start_us, end_us), steps = frames.span_us, min(TRACE_STEPS, len(frames))
     sums = np.zeros((2, steps))
-    for first in range(0, len(frames), 2**15):
-        piece = frames[first : first + 2**15]
+    for piece in slices(frames):
         step = ((piece.start_us + piece.duration_us // 2 - start_us) * steps // (end_us - start_us)).clip(0, steps - 1)
         sums[0] += np.bincount(step, (piece.energy() @ piece.gains("A")) * piece.duration_us, steps)
         sums[1] += np.bincount(step, piece.duration_us, steps)

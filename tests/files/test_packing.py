@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from apps.ingest.files import packing
+from apps.ingest.files import packing, spilling
 from apps.ingest.files.records import read_records
 from ml.errors import InputError
 from tests.files import layouts
@@ -72,3 +72,15 @@ def test_a_small_table_gives_its_records_however_it_was_saved(data):
         (3, {"id": "quay", "height_m": "1.5"}),
         (5, {"id": "marché", "height_m": ""}),
     ]
+
+
+def test_levels_that_wait_on_disk_are_the_same(read, monkeypatch):
+    monkeypatch.setattr(spilling, "MAX_IN_MEMORY", 0)
+    frames = read(LOG).frames
+    spilling.release(frames[2:].tenths)
+    assert frames.levels_db.tolist() == layouts.Z.tolist()
+
+
+def test_notes_in_an_archive_are_passed_over(read):
+    notes = "The time of each level is local.\nLogged on 2025-03-13 with 2 meters, at 1 m.\n"
+    assert read(zipped({"log.csv": LOG, "notes.txt": notes})).left_out == {"sheets or files with no table of levels": 1}

@@ -117,6 +117,8 @@ def _layout(top: list[_Line], main: int, rows: list[list[str]], separator: str, 
         return None
     if not (levels := find_levels([column for column in columns if column.index not in times.indices], only)):
         return None
+    if separator == " " and (len(rows[0]) != len(columns) or not columns[levels.indices[0]].has_numbers):
+        return None  # prose
     weighting = levels.label.weighting
     if levels.width != "broadband" and not weighting:
         said = re.search(maker.weighting_in_title, title) if maker.weighting_in_title else _SAID_OF_BANDS.search(title)

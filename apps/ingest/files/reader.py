@@ -160,9 +160,13 @@ def _joined(parts: dict[str, Recording]) -> Recording:
             raise which_one("It holds several tables of the same time", parts)
         taken += [name] * (not rivals)
     chosen = [parts[name] for name in taken]
-    runs = join(part.frames for part in chosen)
-    if len(runs) > 1 or len({part.clock.kind for part in chosen}) > 1:
+    if len({(p.frames.bands_hz, p.frames.weighting, p.frames.width, p.clock.kind) for p in chosen}) > 1:
         raise which_one("It holds tables with different bands or clocks", parts)
     left_out = sum((part.left_out for part in chosen), Counter({COARSER: len(parts) - len(chosen)}))
     remarks = {str(remark): remark for part in chosen for remark in part.remarks}
-    return replace(chosen[0], frames=runs[0], left_out=left_out, remarks=list(remarks.values()))
+    return replace(
+        chosen[0],
+        frames=join(part.frames for part in chosen)[0] if len(chosen) > 1 else chosen[0].frames,
+        left_out=left_out,
+        remarks=list(remarks.values()),
+    )

@@ -7,7 +7,7 @@ from typing import IO
 import numpy as np
 import polars as pl
 
-from apps.ingest.files import names, stamps
+from apps.ingest.files import names, spilling, stamps
 from apps.ingest.files.layout import Layout
 from apps.ingest.files.remarks import NoFramesError, gettext_noop, which_one
 from apps.ingest.files.table import CELLS, LINE, NO_VALUE, SURPLUS, Chunk, numbers
@@ -33,7 +33,7 @@ _SAMPLED_ROWS = 200  # of each chunk, for the check against the broadband column
 
 
 class Rows:
-    """Levels wait in `spool` until the times are settled, so that the two never fill the memory together."""
+    """Levels wait in `spool` until the times are settled, which tells their order and which of them are frames."""
 
     def __init__(self, layout: Layout, spool: IO[bytes], only: str | None) -> None:
         self.layout, self.spool, self.only = layout, spool, only
@@ -99,7 +99,7 @@ class Rows:
     def take_levels(self, places: np.ndarray) -> np.ndarray:
         """`places` holds each row's place among the frames, or -1."""
         columns, width = self.real_columns(), len(self._bands)
-        tenths = np.empty((places.max() + 1, len(columns)), np.int16)
+        tenths = spilling.empty_levels(int(places.max()) + 1, len(columns))
         self.spool.seek(0)
         for first in range(0, len(places), 2**16):
             to = places[first : first + 2**16]
@@ -109,6 +109,7 @@ class Rows:
             if not np.array_equal(columns, range(width)):
                 block = block[:, columns]
             tenths[to] = block
+            spilling.release(tenths)
             self.left_out[EMPTY_CELLS] += int(np.count_nonzero(block == MISSING))
         self.left_out[EMPTY_BANDS] += width - len(columns)
         return tenths
