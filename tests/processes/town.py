@@ -53,7 +53,8 @@ class Town:
 
     def await_progress(self):
         """Until the product is whole, and every sensor has had a batch acknowledged and analysed."""
-        eventually(self.product.healthy, PATIENCE_S)
+        eventually(lambda: self.product.process.poll() is not None or self.product.healthy(), PATIENCE_S)
+        assert self.product.process.poll() is None, self.product.output
         counts = [len(own) + 1 for own in self.acknowledged]
         eventually(lambda: self.wrong or all(map(int.__gt__, map(len, self.acknowledged), counts)), PATIENCE_S)
         assert not self.wrong
@@ -101,7 +102,7 @@ class Town:
                 levels_db = self.levels_db.take(range(first + number, first + number + size), axis=0, mode="wrap")
                 batch = Frames.of(start_s * US + first * 125_000, 125_000, STANDARD_HZ, "Z", levels_db)
                 while not self._is_taken(client, f"shaken-{number}", batch):
-                    if self.wrong:
+                    if self.wrong or self.product.process.poll() is not None:
                         return
                     time.sleep(0.2)
                 self.acknowledged[number].append(batch)

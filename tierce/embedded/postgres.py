@@ -20,9 +20,10 @@ SETTINGS = (
     "listen_addresses=",
     "shared_buffers=256MB",
     "jit=off",
-    "max_wal_size=80MB",
+    "max_wal_size=1GB",  # reached only under load, when each checkpoint has every sensor's index pages logged again
     "min_wal_size=48MB",
     "log_checkpoints=off",
+    "log_min_error_statement=panic",  # statements hold frames, and fail by the thousand when the disk is full
 )
 UNSHARE = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
 

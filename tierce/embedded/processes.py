@@ -56,10 +56,17 @@ class Child:
                 preexec_fn=_end_with_parent(self.stop_signal),
                 **self.options,
             )
-        with suppress(psutil.NoSuchProcess, OSError):  # a full disk must not stop whoever restarts it
+        with suppress(psutil.NoSuchProcess, OSError):  # the disk may be full
             (_private("pids") / self.name).write_text(
                 f"{self.process.pid} {psutil.Process(self.process.pid).create_time()}"
             )
+
+    def restart(self) -> None:
+        """A full disk must not stop the caller, who tries again."""
+        with suppress(OSError):
+            click.echo(f"{self.name} stopped; starting it again.", err=True)
+        with suppress(OSError):
+            self.start()
 
     def wait_until(self, ready: Callable[[], bool], timeout_s: float = 300) -> None:
         deadline = time.monotonic() + timeout_s
