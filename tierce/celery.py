@@ -17,8 +17,6 @@ QUEUES = ("analysis", "listening", "jobs", "scheduled", "learning")
 
 app = Celery("tierce")
 app.config_from_object("django.conf:settings", namespace="CELERY")
-app.conf.CELERY_DB_REUSE_MAX = 1000
-app.conf.CELERY_IMPORTS = ["apps.jobs.schedule"]
 app.autodiscover_tasks()
 app.set_default()
 
