@@ -59,7 +59,7 @@ class SourceAdmin(admin.ModelAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Source]:
         return Source.objects.filter(site__in=Site.objects.of_member(request.user)).annotate(count=Count("shapes"))
 
-    def has_change_permission(self, request: HttpRequest, source: Any = None) -> bool:
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.has_perm("sensors.change_site")
 
     has_view_permission = has_add_permission = has_delete_permission = has_module_permission = has_change_permission

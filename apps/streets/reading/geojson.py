@@ -36,8 +36,8 @@ def read(path: Path) -> Layer:
         credit = credit or "; ".join(each["text"] for each in document.get("credits", []))
     except (KeyError, TypeError, AttributeError) as error:
         raise InputError(_("This is not a GeoJSON FeatureCollection: %(why)s") % {"why": repr(error)}) from None
-    for number, (text, geometry) in enumerate(zip(texts, geometries, strict=True), 1):
-        if text and geometry is None:
+    for number, (given, geometry) in enumerate(zip(texts, geometries, strict=True), 1):
+        if given and geometry is None:
             problem = _("Feature %(number)d has a broken geometry: coordinates must be numbers, and rings must close.")
             raise InputError(problem % {"number": number})
     return Layer(path.stem, geometries, fields, _projection(document.get("crs")), str(credit))
