@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.utils.translation import gettext as _
 from rest_framework.exceptions import Throttled
@@ -39,11 +39,11 @@ def one_of(places: dict[bool, threading.Semaphore], request: HttpRequest | Reque
         place.release()
 
 
-def paced_page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+def paced_page(view: Callable[..., HttpResponseBase]) -> Callable[..., HttpResponseBase]:
     """Tells a person of a refusal, as the API's views tell a program."""
 
     @wraps(view)
-    def paced(request: HttpRequest, **path: str) -> HttpResponse:
+    def paced(request: HttpRequest, **path: str) -> HttpResponseBase:
         try:
             return view(request, **path)
         except Throttled as refusal:

@@ -8,6 +8,7 @@ import { fill, gettext, ngettext } from '../words.js'
 import { searchable } from './sensor-list.js'
 
 const form = byId('question')
+const MAX_LIVE_S = 120 // that a live sensor has waiting at any moment
 const TIMES = ['start', 'end']
 const SPANS = {
   yesterday: () => [midnight(now(), -1), midnight(now())],
@@ -65,6 +66,7 @@ function describe() {
     html('dl', { class: 'figures' }, figure(gettext("Rows, at most"), number(plan.rows)), figure(gettext("Size, roughly"), size(bytes))),
     html('p', {}, `${sensors} · ${span(seconds(plan.start), seconds(plan.end))}`),
     refusal && html('p', { class: 'callout warning' }, refusal),
+    plan.pending_s > MAX_LIVE_S * plan.sensors && html('p', { class: 'callout' }, gettext("Some of this period is still being analysed, and would be missing.")),
     !refusal && by_job && html('p', { class: 'helptext' }, gettext("The server prepares a file of this size first. You can leave, and come back to this address within a day.")),
   ].filter(Boolean)
 }

@@ -275,6 +275,12 @@ def test_memory_does_not_grow_with_the_export(town):
     assert peak(24)[0] < 1.2 * peak(6)[0]
 
 
+def test_a_period_outside_the_data_still_ends_after_it_starts(http, town):
+    for query in ("start=2030-01-01", "end=2001-01-01"):
+        plan = http.get(f"{PATH}?{query}").json()
+        assert (plan["rows"], plan["pending_s"], plan["start"] < plan["end"]) == (0, 0, True)
+
+
 def test_a_job_makes_the_same_file_for_its_maker_alone(http, town, as_admin):
     job = http.post(f"{PATH}.csv?step=60", headers=as_admin).raise_for_status().json()
     files = eventually(lambda: http.get(job["url"], headers=as_admin).json()["files"], 60)

@@ -26,7 +26,9 @@ class ComparisonQuestion(WhenQuestion):
         asked = self.cleaned_data
         chosen = list(asked.get("control", []))
         asked["controls"] = asked.get("controls") or ("chosen" if chosen else "suggested")
-        if asked["controls"] == "chosen" and "control" in asked:
+        if asked["controls"] != "chosen":
+            asked["control"] = []
+        elif "control" in asked:
             if asked.get("sensor") in chosen:
                 self.add_error("control", _("A sensor cannot be its own control."))
             elif not 1 <= len(chosen) <= MAX_CONTROLS:

@@ -20,7 +20,8 @@ from ml.comparison.matching import Calendar
 from ml.indicators.clock import PERIOD_NAMES, local_s
 from ml.sources import MAIN_SOURCES
 
-COMPARED = ("laeq_db", *(f"presence_{source}" for source in MAIN_SOURCES), "pleasantness")
+# With the decimals that are shown of each: an interval that reads as touching zero is not a clear change.
+COMPARED = {"laeq_db": 1, **{f"presence_{source}": 3 for source in MAIN_SOURCES}, "pleasantness": 2}
 MIN_COVERED_S = 50  # of an hour; a sensor that samples a minute of each counts
 MAX_WEATHER_SHARE = 0.25
 NEAR_M = 300  # nearer than this, a change may well reach a control, or send traffic past it
@@ -46,7 +47,7 @@ class Study:
         self.read: dict[Sensor, Hours] = {}
 
     def answer(self) -> dict[str, Any]:
-        head = {
+        head: dict[str, Any] = {
             "sensor": self.sensor.slug,
             "name": str(self.sensor),
             **{
@@ -65,8 +66,7 @@ class Study:
         if self._has_moved(self.sensor):
             return head | {"reason": "moved"}
         self._lay_out_hours()
-        chosen = {"suggested": self._suggested, "chosen": lambda: list(self.asked["control"]), "none": list}
-        others = chosen[self.asked["controls"]]()
+        others = self._suggested() if self.asked["controls"] == "suggested" else list(self.asked["control"])
         still = [other for other in others if not self._has_moved(other)]
         level = self._compare("laeq_db", still) if still or not others else Lack.CONTROLS
         head["controls"] = [self._describe_control(other, level) for other in others]
@@ -78,9 +78,11 @@ class Study:
             "reason": None,
             "same_weekdays": self.calendar.same_weekdays,
             "weather_hours": int(self._hours(self.sensor)["spoiled"].sum()),
-            "changes": {key: _describe(level if key == "laeq_db" else self._compare(key, used)) for key in COMPARED},
+            "changes": {
+                key: _describe(key, level if key == "laeq_db" else self._compare(key, used)) for key in COMPARED
+            },
             "by_period": {
-                name: _describe(self._compare("laeq_db", used, hours))
+                name: _describe("laeq_db", self._compare("laeq_db", used, hours))
                 for name, hours in zip(PERIOD_NAMES, in_period, strict=True)
                 if not self.question.when.period
             },
@@ -180,7 +182,7 @@ class Study:
         return float(EARTH_RADIUS_M * np.hypot(np.sin(east / 2) * 2 * np.cos(here[1]), north))
 
 
-def _describe(change: Change | Lack) -> dict[str, Any] | None:
+def _describe(key: str, change: Change | Lack) -> dict[str, Any] | None:
     if isinstance(change, Lack):
         return None
     low, high = change.net - change.margin, change.net + change.margin
@@ -194,7 +196,7 @@ def _describe(change: Change | Lack) -> dict[str, Any] | None:
         "high": high,
     }
     return {name: None if value is None else round(value, 4) for name, value in figures.items()} | {
-        "direction": "up" if round(low, 4) > 0 else "down" if round(high, 4) < 0 else None,
+        "direction": "up" if round(low, COMPARED[key]) > 0 else "down" if round(high, COMPARED[key]) < 0 else None,
         "hours": change.hours,
         "days": change.days,
     }

@@ -1,9 +1,9 @@
 """A comparison's answer in plain words, rows and a chart."""
 
+from bisect import bisect_left
 from datetime import date
 from typing import Any
 
-import numpy as np
 from django.utils.formats import date_format
 from django.utils.translation import gettext_lazy as _
 
@@ -90,7 +90,7 @@ def _row(key: str, change: dict[str, Any] | None, part: object = None) -> dict[s
     if change is None:
         return row
     names = ("before", "after", "at_sensor", "at_controls", "change", "low", "high")
-    shown = {name: None if change[name] is None else change[name] * indicator.factor for name in names}
+    shown: dict[str, Any] = {name: None if change[name] is None else change[name] * indicator.factor for name in names}
     # Rows with one unit share a scale, unless an interval would run off it.
     reach = 1.1 * max(
         {"laeq_db": 6, "pleasantness": 1.5}.get(key, 25),
@@ -102,7 +102,7 @@ def _row(key: str, change: dict[str, Any] | None, part: object = None) -> dict[s
 
 
 def _chart(daily: dict[str, Any], resumed: date, level: dict[str, Any]) -> dict[str, Any] | None:
-    days, first_after = daily["date"], int(np.searchsorted(daily["date"], resumed))
+    days, first_after = daily["date"], bisect_left(daily["date"], resumed)
     after = (first_after, len(days) - 1)
     rules = [charts.Rule("", "baseline", 0), charts.Rule("", "first", level["at_sensor"], after)]
     if level["at_controls"] is not None:

@@ -96,7 +96,9 @@ def _sources(*, counted: bool) -> list[Field]:
         Field("presence_covered_s", "s", "The time in which sources could be judged."),
         *(_indicator(f"presence_{source}") for source in REPORTED_SOURCES),
         *(
-            Field(f"{source}_laeq_db", "dB(A)", f"The estimated average level of this source alone: {source}.")
+            Field(
+                f"{source}_laeq_db", "dB(A)", f"The estimated level of {source} alone. It means little if hardly heard."
+            )
             for source in REPORTED_SOURCES
         ),
         *(

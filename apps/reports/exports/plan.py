@@ -7,9 +7,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet, Sum
 from django.utils.translation import gettext as _
 
+from apps.ingest.models import Pending
 from apps.reports import calendar, placements
 from apps.reports.exports.fields import fields_of
 from apps.reports.exports.formats import Format
@@ -27,7 +28,8 @@ METHOD = (
     "Each row summarises one sensor from `start` up to `end`. Levels are in dB re 20 µPa, averaged by energy over the "
     "time that was measured, with `calibration_db` already added. A step with no data has no row, and an empty value "
     "is one that the data cannot support. A step is split where a sensor was moved or calibrated. Time that staff "
-    "excluded is missing. Sources and pleasantness are estimates of the model that the row names."
+    "excluded is missing. Sources and pleasantness are estimates of the model that the row names. "
+    "`pending_s` counts the seconds that still awaited analysis, and so may be missing."
 )
 
 
@@ -50,7 +52,7 @@ class Export:
     def __init__(self, site: Site, sensors: QuerySet[Sensor], query: Any, *, fine: bool) -> None:
         question = ExportQuestion(query, sensors)
         asked = question.checked()
-        self.site, self.fine, self.bands, self.step = site, fine, asked["bands"], asked["step"]
+        self.site, self.fine, self.bands, self.step = site, fine, bool(asked["bands"]), asked["step"]
         self.when: When = question.when
         chosen = list(asked["sensor"] or question.sensors)
         extents = history.extents(sensor.pk for sensor in chosen)
@@ -61,7 +63,10 @@ class Export:
         first_s = min((first for first, _last in extents.values()), default=int(time.time()))
         last_s = max((last for _first, last in extents.values()), default=first_s + 1)
         self.start_s = self._open(first_s)[0] if start_s is None else math.floor(start_s)
-        self.end_s = self._open(last_s - 1)[1] if end_s is None else math.ceil(end_s)
+        self.end_s = max(self._open(last_s - 1)[1], self.start_s + 1) if end_s is None else math.ceil(end_s)
+        self.start_s = min(self.start_s, self.end_s - 1)
+        waiting = Pending.objects.filter(sensor__in=chosen, end_s__gt=start_s or 0, start_s__lt=end_s or 2**62)
+        self.pending_s = waiting.aggregate(total=Sum(F("end_s") - F("start_s"), default=0))["total"]
         spans = (
             (s, max(extents[s.pk][0], self.start_s), min(extents[s.pk][1], self.end_s))
             for s in chosen
@@ -146,6 +151,7 @@ class Export:
             "period_starts_h": {"day": periods.day, "evening": periods.evening, "night": periods.night},
             "start": iso(self.start_s),
             "end": iso(self.end_s),
+            "pending_s": self.pending_s,
             "step": self.step,
             "period": self.when.period or "all",
             "days": self.when.days or "all",

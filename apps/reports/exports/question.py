@@ -28,7 +28,6 @@ class ExportQuestion(WhenQuestion):
     bands = forms.TypedChoiceField(
         choices=[(text, text) for text in ("true", "1", "false", "0")],
         coerce=lambda text: text in ("true", "1"),
-        empty_value=False,
         required=False,
         error_messages={"invalid_choice": "It must be true or false."},
     )

@@ -80,6 +80,7 @@ class PlanView(APIView):
                 "end": iso(export.end_s),
                 "sensors": len(export.spans),
                 "rows": export.rows,
+                "pending_s": export.pending_s,
                 "formats": formats,
                 "columns": [field.describe() for field in export.fields],
             }
@@ -115,6 +116,7 @@ class ExportView(APIView):
         return StreamingHttpResponse(stream, content_type=form.media_type, headers=headers)
 
     @extend_schema(
+        operation_id="sites_export_job",
         summary="Have a job make an export",
         parameters=[SUFFIX, *PARAMETERS],
         request=None,

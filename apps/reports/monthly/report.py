@@ -44,7 +44,7 @@ class ReportQuestion(Question):
 
 def months_with_data(site: Site, sensors: Sequence[Sensor]) -> list[date]:
     """From the newest back. With no data, this month."""
-    now_s = time.time()
+    now_s = int(time.time())
     spans_s = np.minimum(
         list(history.extents(sensor.pk for sensor in sensors).values()) or [(now_s, now_s + 1)], now_s + 1
     )
@@ -124,7 +124,13 @@ def _places(
                 "placements": placements.describe_all(sensor, *span),
             }
         )
-    return places if single else sorted(places, key=lambda place: -(place["levels"]["lden_db"]["level_db"] or -999))
+    return places if single else sorted(places, key=_loudness, reverse=True)
+
+
+def _loudness(place: dict[str, Any]) -> list[float]:
+    return [
+        -math.inf if level is None else level for level in (place["levels"]["lden_db"]["level_db"], place["laeq_db"])
+    ]
 
 
 def _daily(site: Site, sensors: Sequence[Sensor], start_s: int, end_s: int) -> dict[str, Any]:

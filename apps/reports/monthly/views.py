@@ -1,7 +1,7 @@
 from datetime import date
 from typing import Any
 
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
 from drf_spectacular.types import OpenApiTypes
@@ -35,7 +35,7 @@ def _report(
 
 
 @pacing.paced_page
-def report_page(request: HttpRequest, slug: str) -> HttpResponse:
+def report_page(request: HttpRequest, slug: str) -> HttpResponseBase:
     site = api.site_for_page(request, slug)
     question = ReportQuestion(request.GET, site.sensors.visible_to(request.user))
     if "sensor" in question.errors:
