@@ -64,8 +64,7 @@ def up(host: str, port: int, *, demo: bool) -> None:
                 children.remove(mqtt)
             for child in (*servers, *children):
                 if not child.running:
-                    click.echo(f"{child.name} stopped; starting it again.", err=True)
-                    child.start()
+                    child.restart()
 
 
 def _watch_brokers() -> threading.Event:
