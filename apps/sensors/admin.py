@@ -139,7 +139,8 @@ class SensorAdmin(admin.ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, sensor: Sensor | None = None) -> bool:
         """Only a sensor with no frames can be deleted. One that has a history is retired."""
-        return sensor is not None and not sensor.blocks.exists() and super().has_delete_permission(request, sensor)
+        unused = sensor is not None and not (sensor.blocks.exists() or sensor.thinned.exists())
+        return unused and super().has_delete_permission(request, sensor)
 
     def render_change_form(
         self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any

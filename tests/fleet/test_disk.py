@@ -52,3 +52,18 @@ def test_the_embedded_databases_own_disk_is_measured(product):
     outlook, real = disk.outlook(), shutil.disk_usage(product.home)
     assert outlook.total_bytes == pytest.approx(real.used + real.free, rel=0.01)
     assert outlook.database_bytes > 10**6
+
+
+@pytest.mark.parametrize(
+    ("free", "capacity_gb", "texts"),
+    [
+        (True, 0, ["Full in about 180 days", "1.0 GB more a day"]),
+        (False, 0, ["Free space unknown", "TIERCE_DATABASE_GB"]),
+        (False, 30, ["Full in about 10 days", "The disk is filling up"]),
+    ],
+)
+def test_the_page_says_only_what_is_known(client_of, make_user, monkeypatch, free, capacity_gb, texts):
+    monkeypatch.setattr(disk, "outlook", lambda: disk.foresee(samples(10, free=free), capacity_gb * GB))
+    shown = client_of(make_user(is_staff=True, is_superuser=True)).get("/admin/fleet/").text
+    assert [text for text in texts if text not in shown] == []
+    assert ("Full in" in shown) == bool(free or capacity_gb)

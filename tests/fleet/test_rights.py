@@ -11,6 +11,7 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from apps.alerts.models import Episode, Message, Rule, Trouble
+from apps.ingest.models import Thinned
 from apps.sensors.models import ApiKey, Site
 
 RULE = {"name": "R", "kind": "level", "limit_db": 65, "minutes": 5, "calm_minutes": 5, "margin_db": 5, "weekdays": [6]}
@@ -56,6 +57,9 @@ def test_no_page_of_the_admin_shows_another_site(client_of, staff, device, their
     paths += ["/admin/", "/admin/fleet/", f"/admin/fleet/?site={theirs.site.slug}", "/admin/fleet/import/"]
     paths += ["/admin/fleet/sensors.csv", "/admin/fleet/sensors.geojson", f"/admin/alerts/rule/{rule.pk}/change/"]
     paths += ["/admin/autocomplete/?app_label=alerts&model_name=rule&field_name=sensors&term=Hush"]
+    paths += [
+        f"/admin/alerts/{row._meta.model_name}/{row.pk}/change/" for row in (rule.episodes.get(), rule.messages.get())
+    ]
     their_rule = theirs.site.rules.get()
     paths += [f"/admin/alerts/{name}/?rule__id__exact={their_rule.pk}" for name in ("episode", "message")]
     for row in (
@@ -145,6 +149,13 @@ def test_a_rule_and_an_unused_sensor_go_with_their_history(client_of, staff, dev
     for path in (f"alerts/rule/{furnish(device).pk}", f"sensors/sensor/{furnish(spare).episodes.get().sensor_id}"):
         assert client.post(f"/admin/{path}/delete/", {"post": "yes"}).status_code == 302
     assert not Episode.objects.filter(rule__site=device.site).exists()
+
+
+def test_a_sensor_whose_frames_were_thinned_to_summaries_cannot_be_deleted(client_of, staff, device):
+    Thinned.objects.create(sensor=device.sensor, start_us=0, end_us=1, dropped=True)
+    assert (
+        client_of(staff).post(f"/admin/sensors/sensor/{device.sensor.pk}/delete/", {"post": "yes"}).status_code == 403
+    )
 
 
 def test_lists_ask_no_more_of_the_database_for_more_rows(client_of, staff, device, make_device):
