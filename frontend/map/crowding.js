@@ -1,5 +1,6 @@
 // Where each marker goes and how large it is, so that markers never pile up. It depends on positions and the zoom
 // alone, so nothing jumps when values change or the map pans.
+import { median } from './readings.js'
 
 export const BADGE = 21 // the radius of a full marker, in pixels
 const SMALLEST_BADGE = 14
@@ -12,8 +13,7 @@ export function usualSpacing(points) {
   const stride = Math.ceil(points.length / SAMPLE)
   const nearest = (point) =>
     points.reduce((least, other) => (other === point ? least : Math.min(least, (other.x - point.x) ** 2 + (other.y - point.y) ** 2)), Infinity)
-  const squares = points.filter((_, index) => index % stride === 0).map(nearest).sort((a, b) => a - b)
-  return Math.sqrt(squares[squares.length >> 1] ?? Infinity)
+  return Math.sqrt(median(points.filter((_, index) => index % stride === 0).map(nearest)))
 }
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high)

@@ -32,4 +32,7 @@ export function changes(earlier, later, key) {
   })
 }
 
-export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1]
+export function median(values) {
+  const sorted = values.toSorted((a, b) => a - b)
+  return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2
+}

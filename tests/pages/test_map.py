@@ -172,13 +172,13 @@ def test_the_estimate_colours_between_sensors_fades_and_states_its_error(page, m
     expect(page.locator("#stage")).to_have_attribute("data-estimate", form)
     page.locator("#legend summary").click()
     expect(page.locator("#estimate-note")).to_contain_text("Leave-one-out error")
-    eventually(lambda: is_coloured(pixel(page, "estimate", dx=6), "laeq_db", 60, within=25))
+    eventually(lambda: is_coloured(pixel(page, "estimate", dx=30), "laeq_db", 60.5, within=25))
     if form == "streets":
         page.mouse.move(*middle(page))
         expect(page.locator(".leaflet-tooltip")).to_contain_text("Estimated. Nine times in ten")
         assert pixel(page, "ground")[3] == 255
     page.get_by_label("Estimate between sensors").uncheck()
-    eventually(lambda: pixel(page, "estimate", dx=6)[3] == 0)
+    eventually(lambda: pixel(page, "estimate", dx=30)[3] == 0)
 
     open_map(page, site, at=f"{LAT},{east(5500)[0]},17")
     expect(page.locator("#stage")).to_have_attribute("data-estimate", form)
