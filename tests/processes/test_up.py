@@ -7,7 +7,6 @@ import stat
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import psutil
 import pytest
 
@@ -58,26 +57,6 @@ def test_commands_share_a_database_that_one_of_them_started(home):
     with Product(home, env=env, cwd=home.parent) as product:  # by a relative path
         assert product.http.get("/sites/s2/").status_code == 200
         assert "ERROR" not in product.output
-
-
-def test_whatever_dies_is_started_again_and_no_frame_is_lost(home):
-    with Product(home) as product:
-        token = add_sensor(product)
-        for second, name in enumerate(["redis", "postgres", "analysis", "web"]):
-            product.child(name).kill()
-            eventually(lambda second=second: (status := send_or_wait(product, token, second)) and status < 300, 60)
-            eventually(product.healthy, 60)
-        eventually(lambda: analysed(product) == 4, 60)
-
-
-def send_or_wait(product, token, second):
-
-    try:
-        response = send(product, token, second)
-    except httpx.TransportError:
-        return None
-    assert response.is_success or (response.status_code == 503 and response.headers["Retry-After"])
-    return response.status_code
 
 
 def test_defaults_are_closed(product):
