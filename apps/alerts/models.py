@@ -1,6 +1,7 @@
 import uuid
 from collections.abc import Sequence
 from datetime import time
+from typing import Self
 from urllib.parse import urlencode
 
 from django.conf import settings
@@ -262,7 +263,7 @@ class Episode(models.Model):
         return f"{self.sensor}, {iso(self.start_s)}"
 
     @classmethod
-    def save_all(cls, episodes: Sequence["Episode"]) -> None:
+    def save_all(cls, episodes: Sequence[Self]) -> None:
         """Those that are stored go first, since one may end as the sensor's next begins."""
         stored, new = ([episode for episode in episodes if bool(episode.pk) == old] for old in (True, False))
         cls.objects.bulk_create(

@@ -75,6 +75,7 @@ def _readiness(site: Site, now_s: int) -> tuple[dict[int, int], dict[int, int]]:
     live = site.sensors.filter(last_heard__isnull=False, latest__isnull=False).order_by()
     ready_s, mute_s = {}, {}
     for key, heard, end_s, stale_s in live.values_list("pk", "last_heard", "latest__end_s", "latest__stale_at_s"):
+        assert heard
         heard_s = int(heard.timestamp())
         ready_s[key] = min(end_s, heard_s + AHEAD_S, waiting_s.get(key, end_s)) // 60 * 60
         mute_s[key] = heard_s + stale_s - end_s if key in waiting_s else stale_s
@@ -84,7 +85,7 @@ def _readiness(site: Site, now_s: int) -> tuple[dict[int, int], dict[int, int]]:
 
 
 def _courses(rule: Rule, going: dict[int, Episode], now_s: int) -> dict[int, Course]:
-    kept = {key: rest for key, *rest in rule.watches.values_list("sensor", "through_s", "last_s", "doses")}
+    kept = {row[0]: row[1:] for row in rule.watches.values_list("sensor", "through_s", "last_s", "doses")}
     look_back_s = 60 * max(rule.trigger.window, LOOK_BACK)
     earliest_s = max(int(rule.since.timestamp()) - look_back_s, now_s - MAX_LATE_S) // 60 * 60
     courses = {}

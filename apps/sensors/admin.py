@@ -58,9 +58,9 @@ class SiteAdmin(admin.ModelAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Site]:
         return managed_sites(request).annotate(count=Count("sensors"))
 
-    def get_form(self, request: HttpRequest, site: Site | None = None, change: bool = False, **kwargs: Any) -> Any:
+    def get_form(self, request: HttpRequest, obj: Site | None = None, change: bool = False, **kwargs: Any) -> Any:
         form = SiteForm if request.user.is_superuser else StaffSiteForm
-        return super().get_form(request, site, change, **{**kwargs, "form": form})
+        return super().get_form(request, obj, change, **{**kwargs, "form": form})
 
     def save_related(self, request: HttpRequest, form: Any, formsets: Any, change: bool) -> None:
         super().save_related(request, form, formsets, change)
@@ -142,9 +142,7 @@ class SensorAdmin(admin.ModelAdmin):
         unused = sensor is not None and not (sensor.blocks.exists() or sensor.thinned.exists())
         return unused and super().has_delete_permission(request, sensor)
 
-    def render_change_form(
-        self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any
-    ) -> HttpResponse:
+    def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
         sensor = context["original"]
         sites = [sensor.site] if sensor else managed_sites(request)
         context["site_maps"] = {
@@ -240,7 +238,7 @@ class SensorAdmin(admin.ModelAdmin):
             setattr(sensor, field, value)
         with transaction.atomic():
             save_sensors(sensors, [field])
-            LogEntry.objects.log_actions(request.user.pk, sensors, CHANGE, f"Set {field} to {value}.")
+            LogEntry.objects.log_actions(str(request.user.pk), sensors, CHANGE, f"Set {field} to {value}.")
         self.message_user(request, done % {"count": len(sensors)})
 
 
@@ -250,7 +248,7 @@ class AdministratorsOnly(admin.ModelAdmin):
     def has_module_permission(self, request: HttpRequest) -> bool:
         return request.user.is_superuser
 
-    def has_view_permission(self, request: HttpRequest, row: Any = None) -> bool:
+    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.is_superuser
 
     def has_add_permission(self, request: HttpRequest) -> bool:
