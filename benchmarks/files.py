@@ -41,7 +41,8 @@ class Run(NamedTuple):
     @property
     def cells(self) -> dict[str, Cell]:
         figures = self.figures if self.output.startswith("{") else {}
-        return {"Seconds": f"{self.seconds:.1f}", "Peak MB": self.peak_mb} | {k: f"{v:.2f}" for k, v in figures.items()}
+        levels = {label: f"{level_db:.2f}" for label, level_db in figures.items()}
+        return {"Seconds": f"{self.seconds:.1f}", "Peak MB": self.peak_mb, **levels}
 
 
 def write_log(path: Path, days: float, *, bands: bool = True) -> Path:

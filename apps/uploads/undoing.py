@@ -18,7 +18,12 @@ def undo(record: Import, user: User | None) -> None:
     erasing.hold([sensor])
     if not Import.objects.standing().filter(pk=record.pk).update(state=Import.State.UNDONE, undone_by=user):
         return
-    erasing.forget(sensor, remove(sensor, record.pk))
+    spans_s = remove(sensor, record.pk)
+    for start_s, end_s in spans_s:
+        # Or the workers would go through a month of nothing. `forget` queues whatever frames remain.
+        moot = sensor.pending.filter(start_s__gte=start_s, end_s__lte=end_s, retally=False)
+        sensor.pending.filter(pk__in=moot.select_for_update(skip_locked=True)).delete()
+    erasing.forget(sensor, spans_s)
     # A later file that repeated these frames stored no copy of them.
     sensor.imports.standing().filter(
         skipped__gt=0, start_s__lt=record.end_s, end_s__gt=record.start_s, pk__gt=record.pk

@@ -1,6 +1,7 @@
 """Importing and undoing, below the page."""
 
 import pytest
+from django.db import transaction
 
 from apps.ingest.files.reader import read
 from apps.uploads import importing
@@ -46,6 +47,14 @@ def test_an_undone_file_leaves_nothing_and_can_be_imported_again(device, log):
     undo(device.sensor.imports.get(), None)
     assert (device.sensor.blocks.exists(), device.summary(T0, T0 + 86_400)["laeq_db"]) == (False, None)
     assert importing.store_file(device.sensor, *file).stored == device.summary()["frames"] == 30
+
+
+def test_undoing_drops_the_analysis_that_was_still_waiting(device, log):
+    with transaction.atomic():  # so that no worker gets to it first
+        importing.store_file(device.sensor, *log(range(30)))
+        assert device.sensor.pending.exists()
+        undo(device.sensor.imports.get(), None)
+        assert not device.sensor.pending.exists()
 
 
 def test_an_interrupted_import_is_listed_and_the_same_file_completes_it(device, log):

@@ -183,3 +183,8 @@ def test_a_workbooks_own_dates_times_and_numbers_are_read(read):
         workbook(empty=[], log=[["Quay"], [], [None, "Date", "Time", 25, 31.5, 40], *rows]), weighting="Z"
     ).frames
     assert (frames.start_us.astype("M8[us]").tolist(), frames.levels_db.tolist()) == (TIMES[:-1], Z[:, :3].tolist())
+
+
+def test_a_weighted_low_band_under_the_valid_range_has_no_value(read):
+    recording = read(made(["LAeq 6.3 Hz", "LAeq 1 kHz"], [[-71.2, 20], [-55, 20]]))
+    assert (recording.frames.levels_db[1].tolist(), recording.left_out) == ([-55, 20], {"cells with no level": 1})

@@ -47,7 +47,11 @@ def import_(paths: tuple[Path, ...], slug: str, start: datetime | None, wait: bo
             del frames
         conflicts = []
         for number, path in enumerate(paths):
-            frames = kept.pop(number, None) or _placed(sensor, path, starts_us[number], quietly=True, **options)
+            frames = (
+                kept.pop(number)
+                if number in kept
+                else _placed(sensor, path, starts_us[number], quietly=True, **options)
+            )
             with progress(f"Storing {path.name}", len(frames), " frames") as bar:
                 receipt = store_file(sensor, path, frames, progress=bar.update)
             del frames

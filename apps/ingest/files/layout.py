@@ -125,7 +125,8 @@ def _layout(top: list[_Line], main: int, rows: list[list[str]], separator: str, 
         weighting = said and (said[1] or "Z").upper()
     if maker is makers.UNKNOWN and _is_plain(times, levels, title):
         maker = makers.PLAIN
-    zones = [times.stamp.name, *re.findall(r"(?i)time ?zone.*", title)]
+    # Windows names a zone by its winter offset, as in `(UTC+01:00) Paris`, which is not the offset of every stamp.
+    zones = [times.stamp.name, *re.findall(r"(?i)time ?zone(?!\W*\((?:UTC|GMT)[^)]*\) *\w).*", title)]
     zones += [c.cells[0] for c in columns if c.cells and tidy(c.name) in (maker.zone_column, "time zone", "timezone")]
     offset_s = next((offset for zone in zones if (offset := stamps.written_offset_s(zone)) is not None), None)
     source = next((c.index for c in columns if _SOURCE.fullmatch(tidy(c.name))), None)

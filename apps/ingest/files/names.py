@@ -19,7 +19,7 @@ _FRACTION = re.compile(r"\b1/([13])(?!\d)")
 _INTERVAL = re.compile(r"(?<![a-z\d])(?:\d+\s*(?:ms|s|sec|min|mn|h)|dt)(?![a-z])|(?<=eq)\d+(?:ms|s|min|mn|h)(?![a-z])")
 _PERCENTILE = re.compile(r"\bl[azc]?[fsin]?\s?\d+(?:[.,]\d+)?%?(?![\d.,]*\s*k?hz)")
 _OTHER = re.compile(r"max|min\b|minim|peak|pk|%|\bl[azc]?[ie]\b|ieq|\bsel\b|\bl(den|dn|day|night|evening)|eq\s*\(t\)")
-_EQUIVALENT = re.compile(r"\bl?\s?p?(?P<weighting>[azc])?[fs]?\W?eq(?P<after>[azc])?(?:\W?t)?\b")
+_EQUIVALENT = re.compile(r"\b(?!seq)l?\s?p?(?P<weighting>[azc])?[fs]?\W?eq(?P<after>[azc])?(?:\W?t)?\b")
 _SAMPLED = re.compile(r"\bl(?:p?(?P<weighting>[azc])[fsp]?|[pfs])\b|\bspl\b")
 _WEIGHTING = re.compile(
     r"\bdb\W{0,2}(?P<a>[azc])[fs]?\b|\b(?P<b>[azc])(?:\W?weight\w*|\b)|\b(?P<z>(?:db\W?)?lin(?:ear)?|unweighted|flat)\b"

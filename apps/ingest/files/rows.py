@@ -12,6 +12,7 @@ from apps.ingest.files.layout import Layout
 from apps.ingest.files.remarks import NoFramesError, gettext_noop, which_one
 from apps.ingest.files.table import CELLS, LINE, NO_VALUE, SURPLUS, Chunk, numbers
 from apps.ingest.files.times import is_time_name
+from ml.acoustics.bands import a_weights_db
 from ml.acoustics.frames import MAX_DB, MIN_DB, MISSING
 from ml.errors import InputError
 
@@ -192,9 +193,12 @@ class Rows:
         real = valid & (tenths != 0)
         self._real |= real.any(axis=0)
         lone_band = len(self._bands) == 1 and self.layout.levels.width != "broadband"
-        measured = (valid if lone_band else real).any(axis=1)
+        measured = np.asarray((valid if lone_band else real).any(axis=1))
         if not valid.all():
             absurd = ~valid & np.isfinite(levels_db) & measured[:, None]
+            if "A" in (self.layout.weighting, self.layout.maker.weighting):
+                # In a quiet place, the weighting takes the lowest bands under the valid range. They carry no energy.
+                absurd &= (levels_db > 0) | (levels_db < MIN_DB + a_weights_db(self.layout.levels.bands_hz))
             absurd &= ~np.isclose(levels_db, self.layout.maker.placeholder or np.nan)
             for column in np.flatnonzero(absurd.any(axis=0)).tolist():
                 self._absurd.setdefault(column, lines[int(absurd[:, column].argmax())])

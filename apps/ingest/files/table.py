@@ -25,7 +25,8 @@ _SPLIT_STAMP = re.compile(r"(?<=\d) (?=\d\d?:\d\d)")
 
 def read_head(file: TextIO) -> list[str]:
     """The lines in which the header must be, with their ends."""
-    lines, size = [], 0
+    lines: list[str] = []
+    size = 0
     while len(lines) < MAX_TITLE_LINES and size < CHUNK_CHARS and (line := file.readline(MAX_LINE_CHARS)):
         lines.append(line.lstrip("\ufeff"))
         size += len(line)
