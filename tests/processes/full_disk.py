@@ -3,7 +3,7 @@
 It is a program so that it can run where FOLDER is a small file system that nothing else sees.
 """
 
-import resource
+import subprocess
 import sys
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -38,12 +38,14 @@ def limited(product):
 
     def limit(size):
         with suppress(psutil.NoSuchProcess):
-            for process in (server := product.child("postgres"), *server.children()):
-                with suppress(psutil.NoSuchProcess, PermissionError, psutil.AccessDenied):
-                    process.rlimit(resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+            server = product.child("postgres")
+            owner = {"user": server.uids().real, "group": server.gids().real}  # even root may not limit another's
+            for process in (server, *server.children()):
+                subprocess.run(["prlimit", f"--pid={process.pid}", f"--fsize={size}:"], capture_output=True, **owner)
 
-    yield lambda: limit(8192)
-    limit(resource.RLIM_INFINITY)
+    limit(8192)
+    yield lambda: None
+    limit("unlimited")
 
 
 def send_large(town):
