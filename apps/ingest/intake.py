@@ -129,10 +129,13 @@ class _Threads:
         was_connected = db.connection.connection is not None
         try:
             return work()
-        except (db.OperationalError, db.InterfaceError, db.InternalError) as error:
-            lost = was_connected and (db.connection.connection is None or not db.connection.is_usable())
+        except db.Error as error:
+            # A server that dies in the middle of a statement can raise a plain DatabaseError.
+            lost = db.connection.connection is None or not db.connection.is_usable()
+            if not (lost or isinstance(error, db.OperationalError | db.InternalError)):
+                raise
             db.connection.close()
-            if lost:  # the server may be back already
+            if lost and was_connected:  # the server may be back already
                 return self._try(work)
             if time.monotonic() > self.quiet_until:
                 self.quiet_until = time.monotonic() + 10

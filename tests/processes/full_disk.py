@@ -6,6 +6,7 @@ It is a program so that it can run where FOLDER is a small file system that noth
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 
 import psutil
@@ -40,8 +41,10 @@ def limited(product):
         with suppress(psutil.NoSuchProcess):
             server = product.child("postgres")
             owner = {"user": server.uids().real, "group": server.gids().real}  # even root may not limit another's
-            for process in (server, *server.children()):
-                subprocess.run(["prlimit", f"--pid={process.pid}", f"--fsize={size}:"], capture_output=True, **owner)
+            prlimit = partial(subprocess.run, capture_output=True, **owner)
+            prlimit(["prlimit", f"--pid={server.pid}", f"--fsize={size}:"])  # first, since new children inherit it
+            for child in server.children():
+                prlimit(["prlimit", f"--pid={child.pid}", f"--fsize={size}:"])
 
     limit(8192)
     yield lambda: None
