@@ -139,7 +139,7 @@ class SensorAdmin(admin.ModelAdmin):
 
     def has_delete_permission(self, request: HttpRequest, sensor: Sensor | None = None) -> bool:
         """Only a sensor with no frames can be deleted. One that has a history is retired."""
-        unused = sensor is not None and not (sensor.blocks.exists() or sensor.thinned.exists())
+        unused = sensor is not None and not (sensor.blocks.exists() or sensor.minutes.exists())
         return unused and super().has_delete_permission(request, sensor)
 
     def render_change_form(self, request: HttpRequest, context: dict[str, Any], *args: Any, **kwargs: Any) -> Any:
@@ -148,7 +148,8 @@ class SensorAdmin(admin.ModelAdmin):
         context["site_maps"] = {
             site.pk: {
                 **site.tiles(),
-                "geojson": reverse("export-sensors", args=["geojson"], query={"site": site.slug}),
+                "geojson": reverse("export-sensors", args=["geojson"]),
+                "slug": site.slug,
                 "basemap": reverse("basemap", args=[site.slug]),
             }
             for site in sites

@@ -29,7 +29,7 @@ async function showSite() {
   context.clearLayers()
   if (!site) return
   context.addLayer(baseMap(map, site))
-  const { features } = await getJson(site.geojson)
+  const { features } = await getJson(site.geojson, { site: site.slug })
   const style = { radius: 5, renderer: features.length > MAX_DRAWN_APART ? L.canvas() : undefined }
   const dot = ({ properties: { id, name } }, position) => L.circleMarker(position, style).bindTooltip(() => html('span', {}, name || id))
   const others = L.geoJSON(features, { pointToLayer: dot, filter: ({ properties }) => properties.state !== 'retired' }).addTo(context)

@@ -93,6 +93,7 @@ def test_a_rule_is_made_and_tested_and_its_failure_shows(page, device, staff, ac
     for day in ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday"):
         page.get_by_label(day).uncheck()
     page.get_by_role("button", name="Save and send a test").click()
+    page.locator(".errornote").wait_for()
     expect(page.locator(".errorlist")).to_have_text(
         ["This kind of rule needs it.", "Give an email address or a webhook."]
     )

@@ -11,8 +11,8 @@ from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 from apps.alerts.models import Episode, Message, Rule, Trouble
-from apps.ingest.models import Thinned
 from apps.sensors.models import ApiKey, Site
+from tests.sensors import T0
 
 RULE = {"name": "R", "kind": "level", "limit_db": 65, "minutes": 5, "calm_minutes": 5, "margin_db": 5, "weekdays": [6]}
 RULE |= {"start": "00:00", "end": "00:00", "emails": "a@town.test", "language": "en-gb"}
@@ -152,7 +152,9 @@ def test_a_rule_and_an_unused_sensor_go_with_their_history(client_of, staff, dev
 
 
 def test_a_sensor_whose_frames_were_thinned_to_summaries_cannot_be_deleted(client_of, staff, device):
-    Thinned.objects.create(sensor=device.sensor, start_us=0, end_us=1, dropped=True)
+    device.send_level(T0, 50)
+    device.settle()
+    device.sensor.blocks.all().delete()
     assert (
         client_of(staff).post(f"/admin/sensors/sensor/{device.sensor.pk}/delete/", {"post": "yes"}).status_code == 403
     )
