@@ -20,7 +20,6 @@ from playwright.sync_api import Browser, Page, WebSocketRoute, sync_playwright
 from ml.evaluation.report import Cell, Table
 from tests.product import Product
 
-LOADS = 5
 # The first frame after the one that drew a marker, from the start of the request.
 WATCH = """
 const { arc } = CanvasRenderingContext2D.prototype
@@ -89,16 +88,18 @@ def make_site(slug: str, count: int) -> None:
 
 
 def new_page(browser: Browser) -> Page:
-    """With an empty cache."""
     page = browser.new_page(viewport={"width": 1440, "height": 900})
     page.add_init_script(WATCH)
     return page
 
 
-def usable_ms(browser: Browser, url: str) -> float:
-    with new_page(browser) as page:
-        page.goto(url, wait_until="commit")
-        return page.wait_for_function("() => window.usableMs").json_value()
+def usable_ms(page: Page, url: str) -> float:
+    """In a window that is already open, since Chromium's own start is no part of a request."""
+    page.goto("about:blank")
+    page.context.new_cdp_session(page).send("Network.clearBrowserCache")
+    page.wait_for_timeout(500)
+    page.goto(url, wait_until="commit")
+    return page.wait_for_function("() => window.usableMs").json_value()
 
 
 def frame_times(page: Page, change: Callable[[], object], seconds: int, zoom: int) -> dict[str, Cell]:
@@ -144,6 +145,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sensors", type=int, default=2000)
     parser.add_argument("--seconds", type=int, default=6, help="of moving, for each row")
+    parser.add_argument("--loads", type=int, default=5)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="tierce-benchmark-") as folder:
         Path(folder).chmod(0o755)
@@ -161,10 +163,11 @@ def main() -> None:
                 browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
                 table = Table("From the request to a map with its markers, with an empty cache")
                 for slug, count in sizes.items():
-                    times_ms = [usable_ms(browser, f"{product.url}/sites/{slug}/") for _ in range(LOADS)]
+                    with new_page(browser) as page:
+                        times_ms = [usable_ms(page, f"{product.url}/sites/{slug}/") for _ in range(options.loads)]
                     table.rows[f"{count} sensors"] = {
                         "Median, ms": round(np.median(times_ms)),
-                        f"Slowest of {LOADS}, ms": round(max(times_ms)),
+                        f"Slowest of {options.loads}, ms": round(max(times_ms)),
                     }
                 print(table.markdown(), frames_table(browser, product, options.seconds).markdown(), sep="\n")
 

@@ -1,4 +1,5 @@
-const channels = (hex) => [1, 3, 5].map((index) => parseInt(hex.slice(index, index + 2), 16))
+const parsed = {}
+const channels = (hex) => (parsed[hex] ??= [1, 3, 5].map((index) => parseInt(hex.slice(index, index + 2), 16)))
 
 /** [red, green, blue] at a position from 0 to 1 along evenly spaced colours. */
 export function blend(colours, position) {

@@ -41,7 +41,7 @@ def site_page(request: HttpRequest, slug: str) -> HttpResponseBase:
 
 @gzip_page
 @xframe_options_exempt
-@csp_replace({"frame-ancestors": None})
+@csp_replace({"frame-ancestors": None})  # type: ignore[arg-type]  # its types allow no argument but the request
 def embedded_page(request: HttpRequest, slug: str) -> HttpResponseBase:
     """For a frame in any other page, which is safe because it shows and does only what the public may."""
     request.user = AnonymousUser()

@@ -19,6 +19,10 @@ export const creditHtml = ({ text, url }) =>
 class Ground extends Sheet {
   shapes = []
 
+  get isBlank() {
+    return !this.shapes.length
+  }
+
   draw(context, frame) {
     const colours = Object.fromEntries(['water', 'park', 'building', 'street'].map((kind) => [kind, token(kind, this.map.getContainer())]))
     const streets = new Map()

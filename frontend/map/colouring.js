@@ -47,6 +47,10 @@ export class Colouring extends Sheet {
     return found
   }
 
+  get isBlank() {
+    return !this.#estimate && !this.#highlight
+  }
+
   draw(context, frame) {
     context.lineCap = context.lineJoin = 'round'
     if (this.#estimate?.form === 'streets') this.#drawStreets(context, frame)

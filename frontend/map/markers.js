@@ -55,6 +55,10 @@ export class Markers extends Sheet {
     return found && { sensor: found.sensor, top: this.map.unproject([found.spot.x, found.spot.y - found.spot.radius]) }
   }
 
+  get isBlank() {
+    return !this.#sensors.length
+  }
+
   draw(context, frame) {
     const [theme, spots] = [palette(), this.within(frame)]
     Object.assign(context, { strokeStyle: theme.ink, fillStyle: theme.ink, lineWidth: 1.2 })

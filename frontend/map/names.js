@@ -77,8 +77,11 @@ export class Names extends Sheet {
     this.redraw()
   }
 
+  get isBlank() {
+    return this.map.getZoom() < 14.5 || !this.#named.length
+  }
+
   draw(context, frame) {
-    if (frame.zoom < 14.5 || !this.#named.length) return
     const container = this.map.getContainer() // the admin's map has these colours without the theme
     const font = `500 ${frame.zoom < 17 ? 10.5 : 12}px ${getComputedStyle(container).fontFamily}`
     Object.assign(context, { font, fillStyle: token('place-name', container), strokeStyle: token('land', container) })

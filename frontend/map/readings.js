@@ -10,7 +10,11 @@ export const COLUMNS = sitePath(site.slug, 'columns')
 
 export function rowsOf(columns) {
   const names = Object.keys(columns).filter((name) => Array.isArray(columns[name]))
-  return columns.sensor.map((_, index) => Object.fromEntries(names.map((name) => [name, columns[name][index]])))
+  // Copies of one object share its layout, which is quicker than building thousands key by key.
+  const blank = Object.fromEntries(names.map((name) => [name, null]))
+  const rows = columns.sensor.map(() => ({ ...blank }))
+  for (const name of names) columns[name].forEach((value, index) => (rows[index][name] = value))
+  return rows
 }
 
 /** Only a live reading can go stale. */

@@ -5,8 +5,8 @@ const MARGIN = 160 // pixels drawn beyond each edge, so that a short pan draws n
 const EQUATOR_M = 40_075_017
 
 /**
- * A canvas that follows the map. A subclass has `draw(context, frame)`, and keeps its positions in the pixels of
- * zoom 0, so that drawing projects nothing: x * frame.scale - frame.left is on the canvas.
+ * A canvas that follows the map. A subclass has `isBlank` and `draw(context, frame)`. It keeps its positions in the
+ * pixels of zoom 0, so that drawing projects nothing: x * frame.scale - frame.left is on the canvas.
  */
 export class Sheet extends L.Layer {
   #canvas
@@ -75,6 +75,8 @@ export class Sheet extends L.Layer {
     const { x: width, y: height } = bounds.getSize().round()
     const [ratio, scale] = [Math.min(devicePixelRatio, 2), 2 ** zoom]
     this.#drawn = { bounds, zoom }
+    canvas.hidden = this.isBlank // even a clear canvas costs a layer in every frame
+    if (canvas.hidden) return
     L.DomUtil.setPosition(canvas, bounds.min.subtract(map.getPixelOrigin()))
     Object.assign(canvas.style, { width: `${width}px`, height: `${height}px` })
     Object.assign(canvas, { width: width * ratio, height: height * ratio })

@@ -99,6 +99,9 @@ export class Table {
       html('tr', { onclick: () => change({ sensor: slug, street: null }) }, html('td'), html('th', { scope: 'row' }, html('button', { 'data-sensor': slug })))
     const [stale, button] = [isStale(sensor), row.querySelector('button')]
     row.classList.toggle('stale', stale)
+    const shown = JSON.stringify([rank, sensor.name, sensor.state, stale, slug === view.sensor, view.show, this.#heading, columns.map(({ key }) => sensor[key])])
+    if (shown === row.shown) return row // most are unchanged, and laying out a table is slow
+    row.shown = shown
     row.cells[0].textContent = number(rank)
     button.ariaCurrent = slug === view.sensor ? 'true' : null
     button.replaceChildren(sensor.name, stale ? html('small', {}, ` ${sensor.state === 'paused' ? gettext("Paused") : gettext("Silent")}`) : '')

@@ -15,7 +15,7 @@ LON, LAT = -3.36, 47.75
 # The colour and opacity of a pane's canvas, at an offset from the middle of its map.
 PIXEL = """([selector, dx, dy]) => {
   const canvas = document.querySelector(selector)
-  if (!canvas) return [0, 0, 0, 0]
+  if (!canvas || canvas.hidden) return [0, 0, 0, 0]
   const [own, map] = [canvas, canvas.closest('.leaflet-container')].map((each) => each.getBoundingClientRect())
   const ratio = canvas.width / own.width
   const [x, y] = [map.x + map.width / 2 + dx - own.x, map.y + map.height / 2 + dy - own.y]
