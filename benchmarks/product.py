@@ -71,7 +71,8 @@ def processes(product: Product) -> dict[str, list[psutil.Process]]:
     found = {"supervisor": [psutil.Process(product.process.pid)]}
     for record in sorted((product.home / "pids").iterdir()):
         with suppress(psutil.NoSuchProcess):
-            found[record.name] = [child := product.child(record.name), *child.children(recursive=True)]
+            child = product.child(record.name)
+            found[record.name] = [child, *child.children(recursive=True)]
     pages, *sensors = found.pop("web")
     return found | {"web, for pages": [pages], "web, for sensors": sensors}
 

@@ -84,7 +84,7 @@ def _in_thinned_time(sensor_id: int, frames: Frames) -> np.ndarray:
 
 def _keep_new(sensor_id: int, frames: Frames, receipt: Receipt) -> tuple[Frames, list[Edges]]:
     resent, conflicting = np.zeros((2, len(frames)), bool)
-    first, edges = 0, set()
+    first, edges = 0, set[Edges]()
     while first < len(frames):
         # Pieces are short in time as well as in frames, since slow frames may lie over very many fast ones.
         last = min(first + _PIECE_FRAMES, int(frames.start_us.searchsorted(frames.start_us[first] + 6 * 3600 * US)))
