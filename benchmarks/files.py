@@ -41,7 +41,7 @@ class Run(NamedTuple):
     @property
     def cells(self) -> dict[str, Cell]:
         figures = self.figures if self.output.startswith("{") else {}
-        levels = {label: f"{level_db:.2f}" for label, level_db in figures.items()}
+        levels = {label: f"{level_db:.2f}" for label, level_db in figures.items() if level_db is not None}
         return {"Seconds": f"{self.seconds:.1f}", "Peak MB": self.peak_mb, **levels}
 
 

@@ -84,3 +84,8 @@ def test_levels_that_wait_on_disk_are_the_same(read, monkeypatch):
 def test_notes_in_an_archive_are_passed_over(read):
     notes = "The time of each level is local.\nLogged on 2025-03-13 with 2 meters, at 1 m.\n"
     assert read(zipped({"log.csv": LOG, "notes.txt": notes})).left_out == {"sheets or files with no table of levels": 1}
+
+
+def test_valid_utf_8_is_never_taken_for_windows_text():
+    data = "id,lon\nÉcole,\u22123.36\nquay,\u22123.37\n".encode()
+    assert read_records(data, lambda names: "id" in names)[0][1] == {"id": "École", "lon": "\u22123.36"}

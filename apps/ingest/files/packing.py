@@ -98,7 +98,8 @@ def _unpack(file: Any, name: str, depth: int, allowance: _Allowance) -> Iterator
             "A workbook in the old xls format, or with a password, cannot be read. Save it as xlsx or CSV."
         )
     else:
-        guess = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
+        matches = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+        guess = next((match for match in matches if "utf_8" in match.could_be_from_charset), matches.best())
         text = io.TextIOWrapper(stream, guess.encoding if guess else "utf_8", errors="replace")
         yield _as_table(name, text, str(guess).lstrip("\ufeff \t\r\n"))
 
