@@ -17,7 +17,7 @@ from tierce.responses import watched
 SILENCE_S, PATIENCE_S = 30, 600
 CHUNK_BYTES = 2**17  # a longer body waits on disk
 MAX_SPOOLED_BYTES = 2**30  # of all such bodies
-MAX_WAITING = 500  # requests, for Django's threads
+MAX_WAITING, MAX_WAITING_EMPTY = 500, 8000  # requests, for Django's threads; each map that opens asks for 50 files
 _HEADERS = {"content-type": "application/json", "cache-control": "no-store", "x-content-type-options": "nosniff"}
 
 
@@ -75,7 +75,7 @@ class WholeBodies:
         async def replay() -> dict[str, Any]:
             return {"type": "http.request", "body": body.read(CHUNK_BYTES), "more_body": body.tell() < size}
 
-        if self.waiting >= MAX_WAITING:
+        if self.waiting >= (MAX_WAITING if size else MAX_WAITING_EMPTY):
             raise too_many()
         # Django would read a chunked body, which has no length, as empty.
         others = [header for header in scope["headers"] if header[0] not in (b"content-length", b"transfer-encoding")]

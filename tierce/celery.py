@@ -1,12 +1,15 @@
-"""The Celery application: `celery -A tierce.celery worker -Q analysis`, and the same for each of `QUEUES`."""
+"""The Celery application: `tierce worker QUEUE...` runs it."""
 
 import logging
 import os
 import threading
 import time
+from contextlib import suppress
 from typing import Any
 
 from celery import Celery, signals
+
+from tierce import home
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tierce.settings")
 os.environ.setdefault("CELERY_SKIP_CHECKS", "1")
@@ -21,16 +24,30 @@ app.autodiscover_tasks()
 app.set_default()
 
 
+@signals.setup_logging.connect
+def _keep_our_logging(**_: Any) -> None:
+    """With a receiver here, Celery adds no handler that would bypass `tierce.logs`."""
+
+
 @signals.worker_ready.connect
 def _start_pulse(**_: Any) -> None:
     threading.Thread(target=_pulse, args=(set(app.amqp.queues.consume_from),), daemon=True).start()
 
 
 @signals.task_prerun.connect
-def _drop_broken_connection(**_: Any) -> None:
+def _begin(task: Any, **_: Any) -> None:
     from django.db import close_old_connections
 
-    close_old_connections()
+    close_old_connections()  # if it is broken
+    task.request.began = time.monotonic()
+
+
+@signals.task_postrun.connect
+def _count(task: Any, args: Any, state: str | None, **_: Any) -> None:
+    from tierce.counting import counts
+
+    name = args[0] if task.name.endswith(".run_scheduled") else task.name
+    counts.add("task", name, str(state).lower(), time.monotonic() - task.request.began)
 
 
 def _pulse(queues: set[str]) -> None:
@@ -49,6 +66,8 @@ def _pulse(queues: set[str]) -> None:
                 wake_analysis()
             if "scheduled" in queues:
                 queue_due()
+            with suppress(OSError):
+                home.pulse_file().touch(0o600)
         except Exception as error:  # the pulse must outlive any outage
             logging.getLogger(__name__).warning("Redis does not answer: %s", error)
         time.sleep(PULSE_S)

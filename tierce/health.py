@@ -6,10 +6,17 @@ from tierce.celery import HEARTBEAT, QUEUES
 
 
 def healthz(request: HttpRequest) -> JsonResponse:
-    """200 once the database, Redis and a worker for each queue answer. `GuardMiddleware` reports the first two."""
+    """200 once the database, Redis and a worker for each queue answer. `GuardMiddleware` reports the first two.
+
+    A load balancer asks with `?workers=false`, since a web server takes frames while the workers are away.
+    """
     with connection.cursor() as cursor:
         cursor.execute("SELECT 1")
-    silent = [queue for queue in QUEUES if not shared_redis().exists(HEARTBEAT + queue)]
-    if silent:
+    silent = [queue for queue, answers in workers().items() if not answers]
+    if silent and request.GET.get("workers") != "false":
         return JsonResponse({"detail": f"No worker answers for: {', '.join(silent)}."}, status=503)
     return JsonResponse({"detail": "ok"})
+
+
+def workers() -> dict[str, bool]:
+    return {queue: bool(shared_redis().exists(HEARTBEAT + queue)) for queue in QUEUES}

@@ -63,3 +63,8 @@ def secret_key() -> str:
 def address_file() -> Path:
     """Holds the address of the running web server, for commands that send to it."""
     return home() / "address"
+
+
+def pulse_file() -> Path:
+    """A worker that reaches Redis keeps touching this, for a container's health check."""
+    return home() / "pulse"

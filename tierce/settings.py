@@ -1,6 +1,7 @@
 """Django's settings. What an operator may change comes from the environment; docs/operating.md lists it."""
 
 import ipaddress
+import math
 import os
 from importlib.util import find_spec
 from pathlib import Path
@@ -31,6 +32,19 @@ if public_url := os.environ.get("TIERCE_URL"):
     if public.scheme == "https":
         SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
         SECURE_HSTS_SECONDS = 180 * 86_400
+        SECURE_HSTS_INCLUDE_SUBDOMAINS = True
+        SILENCED_SYSTEM_CHECKS = ["security.W021"]  # only a domain's owner can put it on the browsers' preload list
+        SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, public.netloc
+        # Programs on the server's own network follow no redirect, and have sent their token already.
+        SECURE_REDIRECT_EXEMPT = [r"^(api/v1/.*|dnms|write|healthz|metrics)$"]
+
+METRICS_TOKEN = os.environ.get("TIERCE_METRICS_TOKEN", "")
+try:
+    LIMIT_SCALE = float(os.environ.get("TIERCE_LIMIT_SCALE") or 1)
+except ValueError:
+    LIMIT_SCALE = math.nan
+if not 0 < LIMIT_SCALE <= 10**6:
+    raise ImproperlyConfigured("TIERCE_LIMIT_SCALE must be a number above 0, such as 10 for ten times the visitors.")
 
 INSTALLED_APPS = [
     "django.contrib.admin",
@@ -109,6 +123,7 @@ DATABASES = {
         home.database_url(), engine="django.contrib.gis.db.backends.postgis", conn_max_age=None
     )
 }
+DATABASES["default"].setdefault("OPTIONS", {})["application_name"] = "tierce"  # a restore looks for these
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 
@@ -199,10 +214,12 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {"class": "tierce.logs.Formatter", "format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}
+    },
     "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["not_503"]}},
     # An outage is logged where it is found, and a server that is starting is not one.
     "filters": {"not_503": {"()": lambda: lambda record: getattr(record, "status_code", 0) != 503}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "uvicorn.access": {"level": "INFO"}},
 }

@@ -8,6 +8,7 @@ from apps.ingest.views import FramesView
 from apps.maps.api import ColumnsView, SensorsGeoJsonView
 from apps.sensors.api import unknown_path
 from tierce.health import healthz
+from tierce.metrics import metrics
 
 admin.site.site_header = admin.site.site_title = "Tierce"
 admin.site.index_title = "Administration"
@@ -35,10 +36,11 @@ urlpatterns = [
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("admin/", admin.site.urls),
     path("healthz", healthz),
+    path("metrics", metrics),
     path("api/v1/sensors/<slug:id>/frames", FramesView.as_view(), name="frames"),
     path("api/v1/sites/<slug:slug>/sensors.geojson", SensorsGeoJsonView.as_view(), name="geojson"),
     path("api/v1/sites/<slug:slug>/columns", ColumnsView.as_view(), name="columns"),
     path("api/schema/", SpectacularAPIView.as_view(), name="schema"),
-    path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema")),
+    path("api/docs/", SpectacularSwaggerSplitView.as_view(url_name="schema", template_name="api_docs.html")),
     re_path(r"^api/v1/", unknown_path),
 ]

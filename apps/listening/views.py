@@ -19,14 +19,15 @@ from apps.listening.previews import Order, Preview
 from apps.listening.tasks import make_preview
 from apps.listening.typical import typical_minute
 from apps.sensors import api
-from apps.sensors.limits import Limit, shared_redis
+from apps.sensors.limits import Limit, address_of, scaled, shared_redis
 from apps.sensors.stamps import iso
 from ml.errors import InputError
 from ml.synthesis.scene import chosen_stems
 
 MAX_DURATION_S = 60
 MAX_TYPICAL_DAYS = 366
-NEW_SCENES = Limit("new scenes", 60, 30)  # for each address
+# For each address. A live listener asks for 6 s every 5 s, so this serves 100 who each hear another sensor.
+NEW_SCENES, LEAST_COST_S = Limit("seconds of new scenes", scaled(4200), 30), 6
 WAIT_S = 10
 _waiting = threading.BoundedSemaphore(6)  # leaves most of the web server's threads to sensors
 
@@ -102,7 +103,7 @@ def _among(request: Request, name: str, allowed: range) -> list[int]:
 
 def _have_made(request: Request, order: Order, key: str) -> Preview | None:
     if not shared_redis().exists(marker := f"tierce:preview-ordered:{key}"):
-        NEW_SCENES.enforce(request.META.get("REMOTE_ADDR"))
+        NEW_SCENES.enforce(address_of(request.META["REMOTE_ADDR"]), max(order.end_s - order.start_s, LEAST_COST_S))
         if shared_redis().set(marker, 1, nx=True, ex=WAIT_S):
             try:
                 make_preview.apply_async(

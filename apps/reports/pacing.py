@@ -11,10 +11,10 @@ from django.utils.translation import gettext as _
 from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
 
-from apps.sensors.limits import Limit
+from apps.sensors.limits import Limit, scaled
 
 # By whether the caller is signed in. A process has 16 threads, and sensors must always find some of them free.
-RATES = {False: Limit("visitors' reports", 60, 60), True: Limit("reports", 600, 60)}
+RATES = {False: Limit("visitors' reports", scaled(60), 60), True: Limit("reports", scaled(600), 60)}
 REPORTS = {False: threading.Semaphore(3), True: threading.Semaphore(3)}
 DOWNLOADS = {False: threading.Semaphore(2), True: threading.Semaphore(3)}
 

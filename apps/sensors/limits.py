@@ -1,5 +1,6 @@
 """Redis, and the rate limits that it counts for all the web processes."""
 
+import ipaddress
 import math
 import time
 from collections import Counter
@@ -14,6 +15,20 @@ from rest_framework.exceptions import Throttled
 @cache
 def shared_redis() -> redis.Redis:
     return redis.Redis.from_url(settings.REDIS_URL, socket_timeout=5, socket_connect_timeout=1)
+
+
+def scaled(count: int) -> int:
+    """For a limit that grows with the number of visitors."""
+    return math.ceil(count * settings.LIMIT_SCALE)
+
+
+def address_of(client: str) -> str:
+    """Whom a request is counted against. One subscriber has a whole /64 of IPv6."""
+    try:
+        address = ipaddress.IPv6Address(client)
+    except ValueError:
+        return client
+    return str(address.ipv4_mapped or ipaddress.IPv6Network((int(address), 64), strict=False))
 
 
 @dataclass
@@ -37,15 +52,17 @@ class Limit:
     def description(self) -> str:
         return f"The limit is {self.count} {self.name} in {self.period_s} s."
 
-    def wait_s(self, who: object) -> int:
+    def wait_s(self, who: object, cost: int = 1) -> int:
         """Count one request. Returns 0 if it may go on."""
         seen = self._period()
         if self.step == 1:
-            refused = self._report(who, seen.number) > self.count
+            if not (count := self._report(who, seen.number, cost)):  # without Redis, each process counts alone
+                count = seen.counts[who] = seen.counts[who] + cost
+            refused = count > self.count
         else:
             seen.counts[who] += 1
             own = seen.counts[who]
-            if own > self.count or (own % self.step == 0 and self._report(who, seen.number) > self.count):
+            if own > self.count or (own % self.step == 0 and self._report(who, seen.number, self.step) > self.count):
                 seen.refused.add(who)
             refused = who in seen.refused
         return max(math.ceil((seen.number + 1) * self.period_s - time.time()), 1) if refused else 0
@@ -54,22 +71,31 @@ class Limit:
         """Whether the next `wait_s` may block."""
         return (self._period().counts[who] + 1) % self.step == 0
 
-    def enforce(self, who: object) -> None:
-        if wait_s := self.wait_s(who):
+    def enforce(self, who: object, cost: int = 1) -> None:
+        if wait_s := self.wait_s(who, cost):
             raise Throttled(wait_s, self.description)
+
+    def refund(self, who: object) -> None:
+        seen = self._period()
+        if seen.counts[who]:
+            seen.counts[who] -= 1
+        self._report(who, seen.number, -1)
 
     def _period(self) -> _Period:
         if (number := int(time.time() // self.period_s)) != self._seen.number:
             self._seen = _Period(number)
         return self._seen
 
-    def _report(self, who: object, period: int) -> int:
+    def _report(self, who: object, period: int, count: int) -> int:
         """The count of all processes. Without Redis it is 0, since frames must not be refused."""
         key = f"tierce:limit:{self.name}:{who}:{period}"
         try:
             steps = shared_redis().pipeline(transaction=False)
-            steps.incr(key, self.step)
+            steps.incr(key, count)
             steps.expire(key, self.period_s)
             return steps.execute()[0]
         except redis.RedisError:
             return 0
+
+
+READS = Limit("reads", scaled(12_000), 60)  # for each address: 100 viewers, at two a second

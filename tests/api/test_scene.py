@@ -109,7 +109,7 @@ def test_ranges_are_served(device):
 def test_new_scenes_are_limited_and_cached_ones_are_not(device):
     device.send(T0, street(2))
     device.get("scene", T0, duration_s=1)
-    assert any(device.get("scene", T0 + 100 + n, duration_s=1).status_code == 429 for n in range(200))
+    assert any(device.get("scene", T0 + 100 + n, duration_s=60).status_code == 429 for n in range(200))
     assert device.get("scene", T0, duration_s=1).status_code == 200
 
 

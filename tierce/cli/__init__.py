@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from ml.errors import InputError
-from tierce.cli import adapting, exports, files, live, maps, models, network, sending, server, sites, storage
+from tierce.cli import adapting, backup, exports, files, live, maps, models, network, sending, server, sites, storage
 
 
 class _Commands(click.Group):
@@ -29,6 +29,6 @@ def main() -> None:
     """A live map of how a town sounds."""
 
 
-for module in (server, sites, files, sending, live, maps, network, exports, storage, models, adapting):
+for module in (server, backup, sites, files, sending, live, maps, network, exports, storage, models, adapting):
     for command in module.COMMANDS:
         main.add_command(command)

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import django
 from django.core.exceptions import ImproperlyConfigured
@@ -17,7 +17,7 @@ MIGRATION_LOCK = 0x7165_7263
 
 
 @contextmanager
-def database(*, borrow: bool = True) -> Iterator[list[Child]]:
+def database(*, borrow: bool = True, migrate: bool = True) -> Iterator[list[Child]]:
     """Yields the servers that it had to start."""
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tierce.settings")
     with servers(borrow=borrow) as started:
@@ -25,7 +25,9 @@ def database(*, borrow: bool = True) -> Iterator[list[Child]]:
             django.setup()
             import tierce.celery  # noqa: F401
 
-            _migrate()
+            connection.ensure_connection()
+            if migrate:
+                _migrate()
         except (OperationalError, ImproperlyConfigured) as error:
             raise ServerError(str(error)) from None
         try:
@@ -34,13 +36,28 @@ def database(*, borrow: bool = True) -> Iterator[list[Child]]:
             connection.close()
 
 
-def _migrate() -> None:
+def is_current() -> bool:
+    """For a process that starts no server and migrates nothing. It leaves no connection open."""
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "tierce.settings")
+    try:
+        django.setup()
+        with closing(connection):
+            return not _is_behind()
+    except (OperationalError, ImproperlyConfigured) as error:
+        raise ServerError(str(error)) from None
+
+
+def _is_behind() -> bool:
     from django.db.migrations.executor import MigrationExecutor
 
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan(executor.loader.graph.leaf_nodes()))
+
+
+def _migrate() -> None:
     with connection.cursor() as cursor:
         cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
-        executor = MigrationExecutor(connection)
-        if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        if _is_behind():
             print("Preparing the database...", file=sys.stderr)
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
         cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])

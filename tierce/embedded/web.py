@@ -1,4 +1,4 @@
-"""The web server, on a socket that its supervisor holds, so that connections wait through a restart.
+"""The web server, `tierce serve`. Under `tierce up` the supervisor holds its socket, so connections outwait a restart.
 
 It is two processes with the same application. One accepts connections and keeps those that start by sending frames;
 it hands the rest to the other. So slow pages and sensors never wait for each other's turn in Python.
@@ -9,7 +9,6 @@ import gc
 import os
 import resource
 import socket
-import sys
 from collections.abc import Coroutine
 from contextlib import suppress
 from typing import Any
@@ -106,7 +105,8 @@ def main(listener: socket.socket) -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(allowed, min(most, MAX_FILES)), most))
     config = uvicorn.Config(
         "tierce.asgi:application",
-        log_level="warning",
+        log_config=None,  # its lines go through our own formatter
+        access_log=os.environ.get("TIERCE_ACCESS_LOG") == "1",
         lifespan="off",
         ws_max_size=4096,
         timeout_keep_alive=SILENCE_S,
@@ -123,7 +123,3 @@ def main(listener: socket.socket) -> None:
     else:
         for_pages.close()
         Half(config, for_sensors, listener).run([])
-
-
-if __name__ == "__main__":
-    main(socket.socket(fileno=int(sys.argv[1])))
