@@ -84,8 +84,13 @@ class Site(models.Model):
         help_text=_("The hours at which day, evening and night start: 7,19,23 in the EU; 6,18,22 in France."),
     )
     pleasantness_model = models.CharField(
-        _("pleasantness model"), max_length=20, choices=pleasantness_choices, default=pleasantness.DEFAULT
+        _("pleasantness model"),
+        max_length=20,
+        choices=pleasantness_choices,
+        default=pleasantness.DEFAULT,
+        help_text=_("It applies unless the site has adopted a model of its own, in its survey."),
     )
+    own_pleasantness = models.JSONField(null=True, editable=False)  # the arguments of `Model.of_weights`
     public = models.BooleanField(_("public"), default=False, help_text=_("Anyone may see its map, figures and sound."))
     members = models.ManyToManyField(
         User,
@@ -140,6 +145,15 @@ class Site(models.Model):
     @property
     def day_periods(self) -> DayPeriods:
         return DayPeriods.parse(self.periods)
+
+    @property
+    def adopted_pleasantness(self) -> pleasantness.Model | None:
+        return pleasantness.Model.of_weights(**self.own_pleasantness) if self.own_pleasantness else None
+
+    @property
+    def pleasantness_name(self) -> str:
+        """Of the model in force."""
+        return self.own_pleasantness["name"] if self.own_pleasantness else self.pleasantness_model
 
     @property
     def limits_db(self) -> dict[str, float]:

@@ -83,7 +83,8 @@ def summaries(site: Site, periods: Sequence[Period], when: When = When(), fine: 
 
 
 def summarise_for(site: Site, tallies: Tallies, spans_s: ArrayLike, *, fine: bool = False) -> Columns:
-    return summarise(tallies, spans_s, periods=site.day_periods, pleasantness_model=site.pleasantness_model, fine=fine)
+    model = site.adopted_pleasantness or site.pleasantness_model
+    return summarise(tallies, spans_s, periods=site.day_periods, pleasantness_model=model, fine=fine)
 
 
 @lru_cache(maxsize=256)

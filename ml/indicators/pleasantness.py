@@ -1,5 +1,6 @@
 """Pleasantness from 0 to 10, of one minute at a time. `tierce evaluate` repeats the fits that give these numbers."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,7 +24,22 @@ class Model:
         return np.clip(self.intercept + self.loudness * loudness + sources @ self.sources, 0, 10)
 
     def rate(self, minutes: Minutes) -> np.ndarray:
-        return self.from_ratings(np.polyval(self.loudness_line, minutes.l50_db), self.always * minutes.presence)
+        return self.from_measures(minutes.l50_db, minutes.presence)
+
+    def from_measures(self, l50_db: np.ndarray, presence: np.ndarray) -> np.ndarray:
+        return self.from_ratings(np.polyval(self.loudness_line, l50_db), self.always * presence)
+
+    @property
+    def weights(self) -> np.ndarray:
+        """The same line in measured terms: a constant, the points for a dB, and those for each source always heard."""
+        slope, offset = self.loudness_line
+        sources = np.multiply(self.sources, self.always)
+        return np.array([self.intercept + self.loudness * offset, self.loudness * slope, *sources])
+
+    @classmethod
+    def of_weights(cls, weights: Sequence[float], name: str = "", uncertainty: float = 0) -> "Model":
+        constant, per_db, traffic, voices, birds = weights
+        return cls(name, constant, per_db, (traffic, voices, birds), always=1, uncertainty=uncertainty)
 
 
 # Stored tallies index their sums by this order, so a new model goes last.

@@ -14,7 +14,7 @@ from ml.indicators.percentiles import exceeded
 from ml.indicators.seconds import NO_LEVEL, UNJUDGED_REASONS, Unjudged
 from ml.indicators.tally import BINS, LOWEST_BIN_DB, PERIOD_BITS, UNPLACED, Tallies
 from ml.presence.model import current_model, version_name
-from ml.sources import SOURCES
+from ml.sources import MAIN_SOURCES, SOURCES
 
 Summary = dict[str, Any]
 Columns = dict[str, np.ndarray]  # by flat name: floats with NaN for no value, or objects with None
@@ -32,7 +32,7 @@ def summarise(
     spans_s: ArrayLike,
     *,
     periods: DayPeriods = DayPeriods(),
-    pleasantness_model: str = pleasantness.DEFAULT,
+    pleasantness_model: str | pleasantness.Model = pleasantness.DEFAULT,
     fine: bool = True,
 ) -> Columns:
     """`spans_s` are the lengths of the periods. Unless `fine`, nothing tells of less than a whole second."""
@@ -62,6 +62,15 @@ def summarise(
         **_impression(sums, pleasantness_model),
         "model": np.array(list(map(_versions, tallies.models)), object),
     }
+
+
+def pleasantness_inputs(sums: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mean of the minutes' unweighted L50, and (rows, 3) the presence of traffic, voices and birds."""
+    main = slice(len(MAIN_SOURCES))
+    return (
+        _mean(sums["minute_l50"], sums["ambiance_s"].sum(axis=1)),
+        _mean(sums["heard_s"][:, main], sums["judged_s"][:, main]),
+    )
 
 
 def as_lists(columns: Columns) -> dict[str, list[Any]]:
@@ -131,12 +140,17 @@ def _sources(sums: np.ndarray, hours: np.ndarray) -> Columns:
     }
 
 
-def _impression(sums: np.ndarray, model: str) -> Columns:
+def _impression(sums: np.ndarray, model: str | pleasantness.Model) -> Columns:
     rated_s = sums["ambiance_s"].sum(axis=1)
+    if isinstance(model, str):
+        name, uncertainty = model, pleasantness.MODELS[model].uncertainty
+        rated = _mean(sums["pleasantness"][:, list(pleasantness.MODELS).index(model)], rated_s)
+    else:  # a site's own is linear, so it applies to the means and needs no new analysis
+        name, uncertainty, rated = model.label, model.uncertainty, model.from_measures(*pleasantness_inputs(sums))
     return {
-        "pleasantness": _ratio(sums["pleasantness"][:, list(pleasantness.MODELS).index(model)], rated_s, 2),
-        "pleasantness_model": np.full(len(sums), model, object),
-        "pleasantness_uncertainty": np.where(rated_s > 0, pleasantness.MODELS[model].uncertainty, np.nan),
+        "pleasantness": rated.round(2),
+        "pleasantness_model": np.full(len(sums), name, object),
+        "pleasantness_uncertainty": np.where(rated_s > 0, uncertainty, np.nan),
         "ambiance": np.array([*ambiance.NAMES, None])[np.where(rated_s > 0, sums["ambiance_s"].argmax(axis=1), -1)],
     }
 

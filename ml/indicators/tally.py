@@ -28,6 +28,7 @@ SUMS = np.dtype(
         *((name, "<f8", len(SOURCES)) for name in ("judged_s", "source_energy", "heard_s", "events")),
         ("unjudged_s", "<f8", len(Unjudged)),
         ("pleasantness", "<f8", len(pleasantness.MODELS)),
+        ("minute_l50", "<f8"),  # times each minute's judged seconds: for a site's own pleasantness model
         ("ambiance_s", "<f8", len(ambiance.NAMES)),
     ]
 )
@@ -105,6 +106,7 @@ class Tallies:
             for column, model in enumerate(pleasantness.MODELS.values()):
                 ratings = model.rate(minutes) * minutes.judged_s
                 sums["pleasantness"][:, column] = np.bincount(minutes.row, ratings, len(firsts))
+            sums["minute_l50"] = np.bincount(minutes.row, minutes.l50_db * minutes.judged_s, len(firsts))
             kinds = ambiance.classify(minutes, current_model())
             sums["ambiance_s"] = _count(minutes.row, kinds, minutes.judged_s, sums["ambiance_s"].shape)
         periods_us = np.rint(own["period_s"].astype(float) * US).astype(np.int64)
