@@ -1,0 +1,63 @@
+"""The form. It sets no cookie, and on site it needs no script."""
+
+from datetime import datetime
+from typing import Any
+from urllib.parse import urlsplit
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils.translation import gettext as _
+from django.views.decorators.csrf import csrf_exempt
+from django.views.decorators.http import require_http_methods
+
+from apps.ratings import limits, moments
+from apps.ratings.forms import POINTS, RatingForm, SceneForm
+from apps.ratings.models import Rating, Survey
+from apps.ratings.pairing import paired
+from apps.ratings.results import line
+from apps.ratings.scales import KEYS, SCALES
+from apps.sensors import api
+from apps.sensors.models import Sensor
+
+
+@csrf_exempt  # the token would need a cookie, so the origin is checked in its place
+@require_http_methods(["GET", "HEAD", "POST"])
+def rate(request: HttpRequest, id: str, kind: str) -> HttpResponse:
+    sensor = api.sensor_for_page(request, id)
+    survey = Survey.objects.filter(site=sensor.site).first()
+    context: dict[str, Any] = {"site": sensor.site, "sensor": sensor, "survey": survey, "points": POINTS}
+    if survey is None or not survey.asks(kind, sensor):
+        return _refuse(request, context, _("This place is not taking ratings at the moment."), 404)
+    data = request.POST if request.method == "POST" else None
+    form = SceneForm(sensor, data) if kind == Rating.Kind.SCENE else RatingForm(sensor, data)
+    context["form"] = form
+    if isinstance(form, SceneForm):
+        if form.start_s is None and data is None:
+            return _refuse(request, context, _("This sensor has no scene to listen to yet."), 404)
+        context["scene"] = {"sensor": sensor.slug, "startS": form.start_s, "durationS": moments.SCENE_S}
+    if not form.is_valid():
+        return render(request, "ratings/form.html", context, status=200 if data is None else 400)
+    if "Origin" in request.headers and urlsplit(request.headers["Origin"]).netloc != request.get_host():
+        return _refuse(request, context, _("Ratings are taken only from this site's own form."), 403)
+    ticket, day = form.cleaned_data["ticket"], datetime.now(sensor.site.zone).date()
+    # A form that comes again keeps its first answers, which were given before the prediction was seen.
+    if not Rating.objects.filter(pk=ticket).exists():
+        if wait_s := limits.wait_s(request.META.get("REMOTE_ADDR", ""), sensor, day):
+            response = render(request, "ratings/form.html", context | {"too_many": True}, status=429)
+            response["Retry-After"] = wait_s
+            return response
+        start_s, end_s = form.period()
+        answers = {key: form.cleaned_data[key] for key in KEYS}
+        rating = Rating(id=ticket, sensor=sensor, kind=kind, day=day, start_s=start_s, end_s=end_s, **answers)
+        Rating.objects.bulk_create([rating], ignore_conflicts=True)  # a double tap sends it twice at once
+    return render(request, "ratings/thanks.html", context | _outcome(sensor, ticket))
+
+
+def _outcome(sensor: Sensor, ticket: Any) -> dict[str, Any]:
+    rows = paired(sensor.site, sensor.ratings.filter(pk=ticket))
+    lines = [found for scale in SCALES if (found := line(rows, scale, 1)).answers]
+    return {"lines": lines, "moment": rows.row(0, named=True) if len(rows) else None}
+
+
+def _refuse(request: HttpRequest, context: dict[str, Any], reason: str, status: int) -> HttpResponse:
+    return render(request, "ratings/closed.html", context | {"reason": reason}, status=status)

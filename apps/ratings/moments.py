@@ -1,0 +1,29 @@
+"""Which sound a rating is about."""
+
+import random
+import time
+
+from apps.sensors.models import Sensor
+from apps.soundscape import history
+from ml.indicators.seconds import Unjudged
+
+ON_SITE_S = 180  # long enough to hold both the listening and the answering
+SCENE_S = 30
+SCENES_FROM_S = 7 * 86_400
+
+
+def present() -> tuple[int, int]:
+    """Whole minutes, which is as fine as the model works, and so as fine as a visitor's time is kept."""
+    end_s = (int(time.time()) // 60 + 1) * 60
+    return end_s - ON_SITE_S, end_s
+
+
+def draw_scene(sensor: Sensor) -> int | None:
+    """The start of a scene from the sensor's last week of data, all of it judged and none of it excluded."""
+    _, newest_s = history.extents([sensor.pk]).get(sensor.pk, (0, 0))
+    starts_s = list(sensor.minutes.filter(start_s__gte=newest_s - SCENES_FROM_S).values_list("start_s", flat=True))
+    drawn = random.sample(starts_s, min(len(starts_s), 20))
+    for seconds in history.read_seconds([(sensor.pk, start_s, start_s + SCENE_S) for start_s in drawn]):
+        if len(seconds) == SCENE_S and (seconds["unjudged"] == Unjudged.NO).all() and not seconds["excluded"].any():
+            return int(seconds["time_s"][0])
+    return None

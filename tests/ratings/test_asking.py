@@ -1,0 +1,126 @@
+import io
+import time
+from uuid import uuid4
+
+import polars as pl
+from pytest import approx
+
+from apps.ratings import limits
+from apps.ratings.models import Rating, Survey
+from apps.sensors.limits import shared_redis
+from apps.sensors.models import Sensor, Site
+from tests.sensors import T0, stamp
+
+
+def export(device, **query):
+    headers = {"Authorization": f"Bearer {device.key}"}
+    response = device.http.get(f"/api/v1/sites/{device.site.slug}/ratings.csv", headers=headers, params=query)
+    return pl.read_csv(io.BytesIO(response.raise_for_status().content))
+
+
+def test_nothing_is_asked_or_shown_until_a_site_invites_it(device, visitor, answer):
+    paths = [f"/sensors/{device.slug}/rate/", f"/sensors/{device.slug}/rate/scene/", f"{device.site.map_path}ratings/"]
+    assert [visitor.get(path).status_code for path in paths] == [404] * 3
+    assert answer(device, pleasantness=5).status_code == 404
+    Survey.objects.create(site=device.site)
+    assert [visitor.get(path).status_code for path in paths] == [200, 404, 200]
+    Sensor.objects.filter(pk=device.sensor.pk).update(state="retired")
+    assert answer(device, pleasantness=5).status_code == 404
+    assert not device.sensor.ratings.exists()
+
+
+def test_a_rating_keeps_its_answers_and_its_minute_and_nothing_else(site, make_device, visitor, answer):
+    device, ticket = make_device(site), str(uuid4())
+    visitor.get(f"/sensors/{device.slug}/rate/")
+    assert (
+        "no prediction for this moment yet" in answer(device, ticket=ticket, pleasantness=0, birds=10, voices="").text
+    )
+    assert answer(device, ticket=ticket, pleasantness=7).status_code == 200  # back, changed, and sent again
+    (kept,) = device.sensor.ratings.values()
+    assert {key for key, value in kept.items() if value is not None} == {
+        *("id", "sensor_id", "kind", "day", "start_s", "end_s", "pleasantness", "birds")
+    }
+    assert (kept["pleasantness"], kept["birds"], kept["end_s"] % 60, kept["end_s"] - kept["start_s"]) == (0, 10, 0, 180)
+    assert not visitor.cookies
+    keys = list(shared_redis().scan_iter("tierce:limit:*"))
+    assert len(keys) == 2 and not any(b"127.0.0.1" in key for key in keys)
+
+
+def test_bad_forms_are_refused_with_a_reason(site, make_device, answer):
+    device = make_device(site)
+    for fields, reason in (
+        ({}, "at least one scale"),
+        *(({"calmness": bad}, "whole number from 0 to 10") for bad in ("11", "-1", "5.5", "\0", "<b>")),
+        ({"calmness": 3, "ticket": "x"}, "damaged"),
+    ):
+        response = answer(device, **fields)
+        assert (response.status_code, reason in response.text) == (400, True), fields
+    assert answer(device, calmness=3, headers={"Origin": "null"}).status_code == 403
+    assert not device.sensor.ratings.exists()
+
+
+def test_one_address_and_one_sensor_are_limited(site, make_device, answer, rated):
+    device, busy = make_device(site), make_device(site)
+    for _ in range(2 * limits.AT_A_SENSOR.count + 1):  # the hour may turn on the way
+        if (response := answer(device, interest=4)).status_code != 200:
+            break
+    assert (response.status_code, int(response.headers["Retry-After"]) > 0) == (429, True)
+    assert 'name="interest" value="4" checked' in response.text
+    assert device.sensor.ratings.count() >= limits.AT_A_SENSOR.count
+    assert answer(busy, interest=4).status_code == 200
+    rated(busy, [5] * limits.MAX_A_DAY, start_s=int(time.time()))
+    assert answer(busy, interest=4).status_code == 429
+
+
+def test_private_sensors_and_sites_stay_private(site, make_device, visitor, answer, rated):
+    shown, hidden = make_device(site, "Quay"), make_device(site, "Back garden")
+    Sensor.objects.filter(pk=hidden.sensor.pk).update(public=False)
+    rated(shown, [7] * 4)
+    rated(hidden, [1] * 9)
+    assert answer(hidden, pleasantness=5).headers["Location"].startswith("/sign-in/")
+    text = visitor.get(f"{site.map_path}ratings/").text
+    assert ("Quay" in text, "4 ratings" in text, "Back garden" in text, "7.0" in text) == (True, True, False, False)
+    rated(shown, [7])
+    assert ">7.0<" in visitor.get(f"{site.map_path}ratings/").text
+    assert visitor.get(f"/api/v1/sites/{site.slug}/ratings.csv").status_code == 403
+    Site.objects.filter(pk=site.pk).update(public=False)
+    assert {visitor.get(path).status_code for path in (f"{site.map_path}ratings/", f"/sensors/{shown.slug}/rate/")} == {
+        302
+    }
+    assert visitor.get(f"/api/v1/sites/{site.slug}/ratings.csv").status_code == 404
+
+
+def test_the_export_pairs_each_rating_even_with_frames_that_came_later(site, make_device, rated, minute):
+    device = make_device(site, "=Quay")
+    assert export(device).is_empty()
+    rated(device, [6], traffic=2)
+    rated(device, [3], start_s=T0 + 3600)
+    assert export(device)["predicted_pleasantness"].to_list() == [None, None]
+    device.send(T0, minute)
+    summary, (row, unpaired) = device.summary(T0, T0 + 180), export(device).rows(named=True)
+    assert (row["name"], row["start"], row["pleasantness"], row["voices"]) == (
+        "'=Quay",
+        "2025-03-10T10:00:00Z",
+        6,
+        None,
+    )
+    assert (row["predicted_pleasantness"], row["laeq_db"]) == (summary["pleasantness"], summary["laeq_db"])
+    assert row["predicted_traffic"] == approx(10 * summary["presence"]["traffic"], abs=0.011)
+    assert row["minute_l50_db"] == approx(summary["l50_db"], abs=0.1)
+    assert (unpaired["laeq_db"], unpaired["predicted_birds"]) == (None, None)
+    assert export(device, start=stamp(T0 + 60), sensor=device.slug)["pleasantness"].to_list() == [3]
+
+
+def test_a_scene_is_rated_as_it_was_offered_and_predicted_only_afterwards(site, make_device, visitor, answer, minute):
+    device = make_device(site)
+    path = f"/sensors/{device.slug}/rate/scene/"
+    assert "no scene" in visitor.get(path).text
+    device.send(T0, minute)
+    predicted = f"pleasantness of {device.summary(T0, T0 + 30)['pleasantness']:.1f}"
+    form = visitor.get(path)
+    assert "predicted" not in form.text.lower()
+    assert visitor.post(path, data={"ticket": str(uuid4()), "scene": f"{T0}:x", "birds": 1}).status_code == 400
+    assert predicted in answer(device, form, pleasantness=4).text
+    assert list(Rating.objects.filter(sensor=device.sensor).values_list("kind", "start_s", "end_s")) == [
+        ("scene", T0, T0 + 30)
+    ]
