@@ -75,6 +75,7 @@ INSTALLED_APPS = [
     "apps.gateways",
     "apps.fleet",
     "apps.adaptation",
+    "apps.ratings",
     "apps.demo",
 ]
 MIDDLEWARE = [

@@ -26,6 +26,7 @@ APPS = (
     "uploads",
     "gateways",
     "fleet",
+    "ratings",
 )
 
 urlpatterns = [
