@@ -17,4 +17,9 @@ function showFields() {
 if (kind) {
   kind.addEventListener('change', showFields)
   showFields()
+  // Select2 hides the labelled field, and leaves the one that it makes without a name.
+  django.jQuery(() => {
+    const label = document.querySelector('label[for=id_sensors]').textContent
+    for (const field of document.querySelectorAll('.select2-search__field, .select2-selection')) field.setAttribute('aria-label', label)
+  })
 }
