@@ -14,8 +14,8 @@ from apps.ratings import limits, moments
 from apps.ratings.forms import POINTS, RatingForm, SceneForm
 from apps.ratings.models import Rating, Survey
 from apps.ratings.pairing import paired
-from apps.ratings.results import line
-from apps.ratings.scales import KEYS, SCALES
+from apps.ratings.results import lines
+from apps.ratings.scales import KEYS
 from apps.sensors import api
 from apps.sensors.models import Sensor
 
@@ -55,8 +55,7 @@ def rate(request: HttpRequest, id: str, kind: str) -> HttpResponse:
 
 def _outcome(sensor: Sensor, ticket: Any) -> dict[str, Any]:
     rows = paired(sensor.site, sensor.ratings.filter(pk=ticket))
-    lines = [found for scale in SCALES if (found := line(rows, scale, 1)).answers]
-    return {"lines": lines, "moment": rows.row(0, named=True) if len(rows) else None}
+    return {"lines": lines(rows, 1), "moment": rows.row(0, named=True) if len(rows) else None}
 
 
 def _refuse(request: HttpRequest, context: dict[str, Any], reason: str, status: int) -> HttpResponse:

@@ -47,6 +47,11 @@ def line(rows: pl.DataFrame, scale: Scale, fewest: int) -> Line:
     )
 
 
+def lines(rows: pl.DataFrame, fewest: int) -> list[Line]:
+    """Of the scales that have an answer."""
+    return [line(rows, scale, fewest) for scale in SCALES if rows[scale.key].count()]
+
+
 def results(site: Site, user: User | AnonymousUser, sensor: Sensor | None = None) -> dict[str, Any]:
     """For a template: each kind of rating apart, since a phone's loudspeaker is not the street."""
     sensors = [sensor] if sensor else Sensor.objects.visible_to(user).filter(site=site)
@@ -66,7 +71,7 @@ def results(site: Site, user: User | AnonymousUser, sensor: Sensor | None = None
                 "kind": kind,
                 "count": count,
                 "shown": len(rows),
-                "lines": [line(rows, scale, fewest) for scale in SCALES] if len(rows) >= fewest else [],
+                "lines": lines(rows, fewest) if len(rows) >= fewest else [],
                 "places": sorted(places, key=_most_pleasant_first),
             }
         )

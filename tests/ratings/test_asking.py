@@ -3,6 +3,8 @@ import time
 from uuid import uuid4
 
 import polars as pl
+from django.contrib.auth.models import AnonymousUser
+from django.template import Context, Template
 from pytest import approx
 
 from apps.ratings import limits
@@ -109,6 +111,20 @@ def test_the_export_pairs_each_rating_even_with_frames_that_came_later(site, mak
     assert row["minute_l50_db"] == approx(summary["l50_db"], abs=0.1)
     assert (unpaired["laeq_db"], unpaired["predicted_birds"]) == (None, None)
     assert export(device, start=stamp(T0 + 60), sensor=device.slug)["pleasantness"].to_list() == [3]
+
+
+def test_a_sensor_s_card_shows_its_own_ratings_and_only_with_a_survey(site, make_device, device, rated):
+    here, elsewhere = make_device(site), make_device(site)
+
+    def card(sensor):
+        template = Template("{% load ratings %}{% sensor_ratings sensor %}")
+        return template.render(Context({"sensor": sensor, "user": AnonymousUser()})).strip()
+
+    assert card(device.sensor) == ""
+    assert "Nobody has rated" in card(here.sensor)
+    rated(here, [2, 3, 4, 5, 6])
+    rated(elsewhere, [10] * 5)
+    assert (">4.0<" in card(here.sensor), "Export" in card(here.sensor)) == (True, False)
 
 
 def test_a_scene_is_rated_as_it_was_offered_and_predicted_only_afterwards(site, make_device, visitor, answer, minute):
