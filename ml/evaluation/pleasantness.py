@@ -1,6 +1,6 @@
 """The thesis's pleasantness models and ours, against listeners and passers-by."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ from ml.indicators.minutes import Minutes
 from ml.indicators.pleasantness import DEFAULT, MODELS, Model
 from ml.indicators.seconds import analyse
 from ml.presence import model as presence
+from ml.ratings.places import by_places_left_out, place_means
 from ml.scenes.labels import by_second
 from ml.sources import MAIN_SOURCES
 
@@ -80,14 +81,6 @@ def _scores(predicted: np.ndarray, rated: np.ndarray) -> dict[str, Cell]:
     return {"RMSE": rmse(predicted - rated), "r": pearson(predicted, rated), "Bias": float(np.mean(predicted - rated))}
 
 
-def _by_places_left_out(places: np.ndarray, predict: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
-    """`predict` is given the rows that it may fit on, and answers for all."""
-    predicted = np.zeros(len(places))
-    for place in np.unique(places):
-        predicted[places == place] = predict(places != place)[places == place]
-    return predicted
-
-
 def _from_ratings(ratings: pl.DataFrame) -> dict[str, dict[str, Cell]]:
     inputs, rated = (
         (ratings["loudness"].to_numpy(), ratings.select(MAIN_SOURCES).to_numpy()),
@@ -111,7 +104,7 @@ def _listening_test(model: presence.Model, scenes: real.RatedScenes) -> Table:
             offset = fit_loudness_offset(minutes.l50_db[rows], loudness[rows])
             return replace(base, loudness_line=(EQ_2_14[0], offset)).rate(minutes)
 
-        return _by_places_left_out(places, predict)
+        return by_places_left_out(places, predict)
 
     rated, printed = scenes.ratings["pleasantness"].to_numpy(), np.array(list(map(eq_2_10, scenes.frames)))
     predictions = {
@@ -121,7 +114,7 @@ def _listening_test(model: presence.Model, scenes: real.RatedScenes) -> Table:
         "Eq. 2.8": eq_2_8(minutes.l50_db, minutes.presence[:, 2]),
         "Eq. 2.9": eq_2_9(minutes.l50_db, minutes.l10_db, minutes.l90_db),
         "Eq. 2.10 as printed": printed,
-        "Eq. 2.10 with its offset fitted, by places left out": _by_places_left_out(
+        "Eq. 2.10 with its offset fitted, by places left out": by_places_left_out(
             places, lambda rows: printed + (rated - printed)[rows].mean()
         ),
         "Eq. 2.15 with eqs. 2.11 to 2.14 as printed": as_printed(EQ_2_15, minutes),
@@ -137,18 +130,17 @@ def _isd(survey: pl.DataFrame) -> Table:
     rated, perceived = answers["pleasantness"].to_numpy(), answers.select(MAIN_SOURCES).to_numpy()
     default = MODELS[DEFAULT]
     predictions = {
-        "ISD model, by places left out": _by_places_left_out(
+        "ISD model, by places left out": by_places_left_out(
             places, lambda rows: fit_isd(answers.filter(rows)).from_ratings(l50_db, perceived)
         ),
-        "The mean of the other places": _by_places_left_out(
+        "The mean of the other places": by_places_left_out(
             places, lambda rows: np.full(len(rated), rated[rows].mean())
         ),
-        "Default": default.from_ratings(np.polyval(default.loudness_line, l50_db), perceived),
+        "Default": default.from_measures(l50_db, perceived / 10),
         "Eq. 2.8": eq_2_8(l50_db, perceived[:, 2] / 10),
     }
-
-    def place_means(values: np.ndarray) -> np.ndarray:
-        return np.array([values[places == place].mean() for place in np.unique(places)])
-
-    rows = {name: _scores(place_means(predicted), place_means(rated)) for name, predicted in predictions.items()}
+    rows = {
+        name: _scores(place_means(places, predicted), place_means(places, rated))
+        for name, predicted in predictions.items()
+    }
     return Table(f"ISD, means of {len(set(places))} places, from measured levels and rated sources", rows)
