@@ -222,5 +222,9 @@ LOGGING = {
     # An outage is logged where it is found, and a server that is starting is not one.
     "filters": {"not_503": {"()": lambda: lambda record: getattr(record, "status_code", 0) != 503}},
     "root": {"handlers": ["console"], "level": "WARNING"},
-    "loggers": {"django": {"handlers": [], "level": "ERROR"}, "uvicorn.access": {"level": "INFO"}},
+    "loggers": {
+        "django": {"handlers": [], "level": "ERROR"},
+        "uvicorn.error": {"level": "WARNING"},
+        "uvicorn.access": {"level": "INFO"},
+    },
 }

@@ -55,9 +55,18 @@ def _is_behind() -> bool:
 
 
 def _migrate() -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_lock(%s)", [MIGRATION_LOCK])
+    with _migration_lock("_shared"):  # as a backup holds it, which must hold up no command
+        if not _is_behind():
+            return
+    with _migration_lock(""):
         if _is_behind():
             print("Preparing the database...", file=sys.stderr)
             call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
-        cursor.execute("SELECT pg_advisory_unlock(%s)", [MIGRATION_LOCK])
+
+
+@contextmanager
+def _migration_lock(mode: str) -> Iterator[None]:
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT pg_advisory_lock{mode}(%s)", [MIGRATION_LOCK])
+        yield
+        cursor.execute(f"SELECT pg_advisory_unlock{mode}(%s)", [MIGRATION_LOCK])
