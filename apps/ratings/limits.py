@@ -1,13 +1,11 @@
 """How many ratings are taken, without keeping anybody's address."""
 
-import ipaddress
 import time
-from contextlib import suppress
 from datetime import date
 
 from django.utils.crypto import salted_hmac
 
-from apps.sensors.limits import Limit
+from apps.sensors.limits import Limit, address_of
 from apps.sensors.models import Sensor
 
 HOUR_S = 3600
@@ -16,13 +14,11 @@ ANYWHERE = Limit("ratings", 60, HOUR_S)
 MAX_A_DAY = 500  # for a sensor. The database counts these, so it holds without Redis.
 
 
-def wait_s(address: str, sensor: Sensor, day: date) -> int:
+def wait_s(client: str, sensor: Sensor, day: date) -> int:
     """Count one rating. Returns 0 if it may be kept."""
     if sensor.ratings.filter(day=day).count() >= MAX_A_DAY:
         return HOUR_S
-    with suppress(ValueError):
-        if (parsed := ipaddress.ip_address(address)).version == 6:  # one subscriber has a whole /64
-            address = str(parsed.ipv4_mapped or ipaddress.ip_network((int(parsed), 64), strict=False))
+    address = address_of(client)
     return AT_A_SENSOR.wait_s(_crowd(f"{address} {sensor.pk}")) or ANYWHERE.wait_s(_crowd(address))
 
 

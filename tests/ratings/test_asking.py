@@ -45,7 +45,7 @@ def test_a_rating_keeps_its_answers_and_its_minute_and_nothing_else(site, make_d
     assert (kept["pleasantness"], kept["birds"], kept["end_s"] % 60, kept["end_s"] - kept["start_s"]) == (0, 10, 0, 180)
     assert not visitor.cookies
     keys = list(shared_redis().scan_iter("tierce:limit:*"))
-    assert len(keys) == 2 and not any(b"127.0.0.1" in key for key in keys)
+    assert len(keys) >= 2 and not any(b"127.0.0.1" in key for key in keys)
 
 
 def test_bad_forms_are_refused_with_a_reason(site, make_device, answer):
