@@ -76,6 +76,7 @@ INSTALLED_APPS = [
     "apps.fleet",
     "apps.adaptation",
     "apps.ratings",
+    "apps.discovery",
     "apps.demo",
 ]
 MIDDLEWARE = [

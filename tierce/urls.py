@@ -27,6 +27,7 @@ APPS = (
     "uploads",
     "gateways",
     "fleet",
+    "discovery",
     "ratings",
 )
 

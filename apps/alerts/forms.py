@@ -6,6 +6,7 @@ from django.utils.dates import WEEKDAYS
 from django.utils.translation import gettext_lazy as _
 
 from apps.alerts.models import Rule, Trouble, every_day, every_trouble
+from apps.soundscape import named
 from apps.soundscape.indicators import REPORTED_SOURCES, SOURCE_LABELS
 
 CONDITION = {"enabled", "kind", "source", "limit_db", "margin_db", "minutes", "weekdays", "start", "end", "sensors"}
@@ -40,6 +41,15 @@ class RuleForm(forms.ModelForm):
         }
         help_texts = {"sensors": _("Leave it empty for all of the site's sensors, those added later too.")}
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        sites = self.fields["site"].queryset if "site" in self.fields else [self.instance.site]  # type: ignore[attr-defined]
+        names = {site.pk: site.name for site in sites}
+        self.named = named.of_sites(names)
+        own = [(key, f"{source.name} ({names[source.site_id]})") for key, source in self.named.items()]
+        if own and isinstance(field := self.fields.get("source"), forms.ChoiceField):
+            field.choices = [*field.choices, (_("Named sounds"), own)]  # type: ignore[misc]
+
     def clean(self) -> dict[str, Any]:
         data = self.cleaned_data
         kind = data.get("kind")
@@ -53,6 +63,8 @@ class RuleForm(forms.ModelForm):
         site_id = data["site"].pk if "site" in data else self.instance.site_id
         if strangers := [sensor.slug for sensor in data.get("sensors", ()) if site_id and sensor.site_id != site_id]:
             self.add_error("sensors", _("These are in another site: %(ids)s.") % {"ids": ", ".join(strangers[:10])})
+        if site_id and (source := self.named.get(data.get("source", ""))) and source.site_id != site_id:
+            self.add_error("source", _("This sound was named in another site."))
         return data
 
     def save(self, commit: bool = True) -> Rule:

@@ -13,7 +13,7 @@ from apps.alerts.muting import excluded_spans, imported_spans
 from apps.ingest.models import Pending
 from apps.ingest.reading import AHEAD_S
 from apps.sensors.models import Sensor, Site
-from apps.soundscape import history, patterns, stored
+from apps.soundscape import history, named, patterns, stored
 from ml.health import episodes
 from ml.health.episodes import Course
 
@@ -28,6 +28,7 @@ class _Following:
     rule: Rule
     course: Course
     episode: Episode | None
+    source: named.Named | None
 
 
 def follow_noise(site: Site, rules: Sequence[Rule], now_s: int) -> None:
@@ -36,13 +37,14 @@ def follow_noise(site: Site, rules: Sequence[Rule], now_s: int) -> None:
     ceilings = _ceilings([rule for rule in rules if rule.kind == Rule.Kind.UNUSUAL], ready_s, now_s)
     due: dict[int, list[_Following]] = defaultdict(list)
     changed: list[Episode] = []
+    sources = named.of_sites([site.pk]) if any(rule.source.startswith(named.PREFIX) for rule in rules) else {}
     for rule in rules:
         going = {episode.sensor_id: episode for episode in rule.episodes.filter(ending="", trouble="")}
         for key, course in _courses(rule, going, now_s).items():
             episode = going.pop(key, None)
             known = rule.kind != Rule.Kind.UNUSUAL or key in ceilings
             if known and course.through_s < ready_s.get(key, 0):
-                due[key].append(_Following(rule, course, episode))
+                due[key].append(_Following(rule, course, episode, sources.get(rule.source)))
             elif episode and now_s > mute_s.get(key, 0) + 60 * rule.calm_minutes:
                 episode.ending = Episode.Ending.NO_DATA
                 changed.append(episode)
@@ -62,7 +64,7 @@ def follow_noise(site: Site, rules: Sequence[Rule], now_s: int) -> None:
                 for span in excluded[key]:
                     each.course.forget(*span)
                 if each.course.through_s < end_s:
-                    doses = _doses(each, seconds, end_s, schedules[each.rule.pk], ceilings.get(key))
+                    doses = _doses(each, key, seconds, end_s, schedules[each.rule.pk], ceilings.get(key))
                     changed += _advance(each, key, doses)
     _save(due, changed)
 
@@ -118,11 +120,14 @@ def _ceilings(rules: Sequence[Rule], ready_s: dict[int, int], now_s: int) -> dic
 
 
 def _doses(
-    each: _Following, seconds: np.ndarray, end_s: int, applies: Callable[[int], bool], ceiling: Ceiling | None
+    each: _Following, key: int, seconds: np.ndarray, end_s: int, applies: Callable[[int], bool], ceiling: Ceiling | None
 ) -> np.ndarray:
     rule, start_s = each.rule, each.course.through_s
     seconds = seconds[seconds["time_s"].searchsorted(start_s) :]
-    if rule.kind == Rule.Kind.SOURCE:
+    if rule.kind == Rule.Kind.SOURCE and rule.source.startswith(named.PREFIX):
+        own_db = each.source.levels_db(key, start_s, end_s) if each.source else np.full(end_s - start_s, np.nan)
+        doses = own_db[seconds["time_s"] - start_s] > (rule.limit_db or 0)
+    elif rule.kind == Rule.Kind.SOURCE:
         doses = episodes.heard(seconds, rule.source, rule.limit_db)
     elif rule.kind == Rule.Kind.UNUSUAL:
         assert ceiling
@@ -141,6 +146,8 @@ def _advance(each: _Following, key: int, doses: np.ndarray) -> list[Episode]:
     for start_s, end_s in each.course.follow(doses, rule.trigger):
         if end_s is None:
             facts = {name: getattr(rule, name) for name in ("kind", "source", "limit_db", "margin_db", "minutes")}
+            if each.source:
+                facts["source_name"] = each.source.name
             touched.append(Episode(rule=rule, sensor_id=key, start_s=start_s, facts=facts))
         else:
             touched[-1].last_s, touched[-1].ending = end_s, Episode.Ending.CALM

@@ -8,6 +8,7 @@ from django.utils.translation import gettext as _
 from django.utils.translation import ngettext
 
 from apps.alerts.models import Episode, Rule, Trouble
+from apps.soundscape import named
 from apps.soundscape.indicators import SOURCE_LABELS
 from ml.health.drift import OCTAVES_HZ
 
@@ -41,7 +42,7 @@ def condition(facts: Facts) -> str:
         "time": duration(60 * facts["minutes"]),
         "limit": number(facts["limit_db"] or 0),
         "margin": number(facts["margin_db"]),
-        "source": SOURCE_LABELS.get(facts["source"]),
+        "source": SOURCE_LABELS.get(facts["source"]) or _source_name(facts),
     }
     with_limit = facts["limit_db"] is not None
     return {
@@ -55,6 +56,14 @@ def condition(facts: Facts) -> str:
         Rule.Kind.UNUSUAL: _("%(margin)s dB above the usual range of this place and hour for %(time)s."),
         Rule.Kind.TROUBLE: _("A sensor in trouble for %(time)s."),
     }[facts["kind"]] % values
+
+
+def _source_name(facts: Facts) -> str:
+    """Of a site's own source. An episode keeps the name that it had."""
+    if "source_name" in facts or not facts["source"]:
+        return facts.get("source_name", "")
+    source = named.of_sites([facts["site_id"]]).get(facts["source"]) if "site_id" in facts else None
+    return source.name if source else facts["source"]
 
 
 def happening(episode: Episode, zone: tzinfo) -> str:

@@ -10,10 +10,10 @@ from django.db.models import QuerySet
 
 from apps.sensors.models import Sensor, Site, placement_at, stays
 from apps.sensors.stamps import iso
-from apps.soundscape import codec, history, stored
+from apps.soundscape import codec, history, named, stored
 from apps.soundscape.indicators import INDICATORS
 from apps.soundscape.models import Latest
-from ml.indicators.clock import When
+from ml.indicators.clock import QUARTER_S, When
 from ml.indicators.summary import Columns, as_lists, as_rows
 
 Feature = dict[str, Any]
@@ -67,9 +67,10 @@ def site_table(
         else:
             table, columns = _period(site, _listed(sensors), start_s, end_s, when, fine)
     if names is None:
-        return table | as_lists(columns)
+        return table | as_lists(columns) | _named(site, table, when)
     table |= as_lists({name: columns[name] for name in names if name in columns})
-    return {name: table[name] for name in names if name in table}
+    chosen = {name: table[name] for name in names if name in table}
+    return chosen | _named(site, table, when) if names is MAPPED else chosen
 
 
 def site_columns(
@@ -107,6 +108,18 @@ def drop_empty_columns(features: list[Feature]) -> None:
     filled = {name for feature in features for name, value in feature["properties"].items() if value is not None}
     for feature in features:
         feature["properties"] = {name: value for name, value in feature["properties"].items() if name in filled}
+
+
+def _named(site: Site, table: Table, when: When) -> Table:
+    """The site's named sources. They are followed a little behind, so the latest state spans 15 minutes."""
+    if not (sources := named.of_sites([site.pk])):
+        return {}
+    keys = dict(site.sensors.filter(slug__in=table["sensor"]).values_list("slug", "pk"))
+    starts_s, ends_s = table["start_s"], [end_s or 0 for end_s in table["end_s"]]
+    if "moved_at_s" in table:
+        starts_s = [max(end - QUARTER_S, moved or 0) for end, moved in zip(ends_s, table["moved_at_s"], strict=True)]
+    periods = [(keys.get(slug, 0), *bounds) for slug, *bounds in zip(table["sensor"], starts_s, ends_s, strict=True)]
+    return as_lists({key: source.presence(periods, when) for key, source in sources.items()})
 
 
 def _listed(sensors: QuerySet[Sensor]) -> list[Listed]:

@@ -17,7 +17,7 @@ from kombu.exceptions import OperationalError as BrokerError
 from apps.maps.features import MAPPED, Table, as_features, rows_of, site_table
 from apps.sensors.limits import shared_redis
 from apps.sensors.models import Placement, Sensor, Site
-from apps.soundscape import history
+from apps.soundscape import history, named
 from apps.soundscape.models import latest_changed
 
 PACE_MS = 1000
@@ -102,7 +102,8 @@ def _text(form: str, table: Table, removed: set[str]) -> str:
     if not table["sensor"] and not removed:
         return ""
     if form == "columns":
-        message = {"type": "columns", "columns": {name: table[name] for name in MAPPED}}
+        names = [*MAPPED, *(name for name in table if name.startswith(named.PREFIX))]
+        message = {"type": "columns", "columns": {name: table[name] for name in names}}
     else:
         message = {"type": "sensors", "features": as_features(table)}
     return orjson.dumps(message | {"removed": sorted(removed)}).decode()

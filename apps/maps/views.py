@@ -17,11 +17,18 @@ from apps.maps.features import site_columns
 from apps.maps.tiles import allow_tiles
 from apps.sensors import api
 from apps.sensors.models import Site
+from apps.soundscape import named
 from apps.soundscape.indicators import AMBIANCE_LABELS, INDICATORS, SOURCE_LABELS
 from ml.sources import MAIN_SOURCES
 
 FIRST_LAYERS = ("pleasantness", "laeq_db", *(f"presence_{source}" for source in MAIN_SOURCES))
-GROUPS = {"levels": _("Levels"), "sources": _("Other sources"), "impression": _("Impression"), "pattern": _("Pattern")}
+GROUPS = {
+    "levels": _("Levels"),
+    "sources": _("Other sources"),
+    "named": _("Named sounds"),
+    "impression": _("Impression"),
+    "pattern": _("Pattern"),
+}
 SHARED_MODULES = ("api.js", "clock.js", "colours.js", "dom.js", "numbers.js", "words.js")
 
 
@@ -51,16 +58,18 @@ def embedded_page(request: HttpRequest, slug: str) -> HttpResponseBase:
 
 
 def _map(request: HttpRequest, site: Site, *, embedded: bool = False) -> HttpResponseBase:
-    others = [indicator for indicator in INDICATORS.values() if indicator.key not in FIRST_LAYERS]
+    layers = [*INDICATORS.values(), *(source.indicator for source in named.of_sites([site.pk]).values())]
+    others = [indicator for indicator in layers if indicator.key not in FIRST_LAYERS]
+    groups = [(label, [each for each in others if each.group == group]) for group, label in GROUPS.items()]
     context = {
         "site": site,
         "sites": Site.objects.visible_to(request.user),
         "embedded": embedded,
         "first_layers": [INDICATORS[key] for key in FIRST_LAYERS],
-        "other_layers": [(label, [each for each in others if each.group == group]) for group, label in GROUPS.items()],
+        "other_layers": [(label, members) for label, members in groups if members],
         "main_sources": [(source, SOURCE_LABELS[source]) for source in MAIN_SOURCES],
         "modules": _modules(),
-        "page": _page_data(request, site) | {"embedded": embedded},
+        "page": _page_data(request, site) | {"embedded": embedded, "indicators": [each.describe() for each in layers]},
     }
     return allow_tiles(request, render(request, "map.html", context), [site])
 
@@ -75,7 +84,6 @@ def _page_data(request: HttpRequest, site: Site) -> dict[str, Any]:
         **site.tiles(),
         "periods": asdict(site.day_periods),
         "limits": site.limits_db,
-        "indicators": [indicator.describe() for indicator in INDICATORS.values()],
         "sources": SOURCE_LABELS,
         "ambiances": AMBIANCE_LABELS,
         "columns": site_columns(site, site.sensors.visible_to(request.user)),

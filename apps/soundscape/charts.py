@@ -10,7 +10,7 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from apps.sensors import api
-from apps.sensors.models import Site
+from apps.sensors.models import Sensor, Site
 from apps.sensors.stamps import iso
 from apps.soundscape import history, patterns, spectra
 from apps.soundscape.indicators import INDICATORS
@@ -35,10 +35,7 @@ class HistoryView(APIView):
     def get(self, request: Request, id: str) -> Response:
         """By default, the last day of data. Steps lie on the clock, and the period's bounds cut the first and last."""
         sensor = api.visible_sensor(request, id)
-        start_s, end_s = recent_period(request, sensor, 86_400)
-        step = _step(request, end_s - start_s)
-        first_s = start_s if isinstance(step, str) else start_s // step * step
-        periods = [(sensor.pk, max(a, start_s), b) for a, b in steps(sensor.site.zone, first_s, end_s, step)]
+        step, periods = requested_steps(request, sensor)
         with history.snapshot():
             found = history.columns(sensor.site, periods, fine=api.may_read_fine(request, sensor.site))
             extent = history.extents([sensor.pk]).get(sensor.pk, (None, None))
@@ -114,6 +111,13 @@ class ExclusionsView(APIView):
             for one in found
         ]
         return Response({"exclusions": listed})
+
+
+def requested_steps(request: Request, sensor: Sensor) -> tuple[int | str, list[tuple[int, int, int]]]:
+    start_s, end_s = recent_period(request, sensor, 86_400)
+    step = _step(request, end_s - start_s)
+    first_s = start_s if isinstance(step, str) else start_s // step * step
+    return step, [(sensor.pk, max(a, start_s), b) for a, b in steps(sensor.site.zone, first_s, end_s, step)]
 
 
 def _step(request: Request, length_s: int) -> int | str:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 from django.db import connection, transaction
+from django.dispatch import Signal
 
 from apps.sensors.models import Sensor
 from apps.soundscape import codec, recording, rolling, stored
@@ -11,6 +12,8 @@ from apps.soundscape.analysis import SENSOR_LOCKS, reanalyse
 from apps.soundscape.models import Latest, Minute, Rollup, latest_changed
 from ml.indicators.events import MAX_PAUSE_S
 from ml.indicators.seconds import MARGIN_S
+
+forgotten = Signal()  # sent with `sensor` and `spans_s`, inside the transaction
 
 
 def hold(sensors: Iterable[Sensor]) -> None:
@@ -28,6 +31,7 @@ def forget(sensor: Sensor, spans_s: Sequence[tuple[int, int]]) -> None:
     Call `hold` before deleting the blocks, so that locks are always taken in one order.
     """
     hold([sensor])
+    forgotten.send(None, sensor=sensor, spans_s=spans_s)
     spans = stored.merged((sensor.pk, start_s, end_s) for start_s, end_s in spans_s)
     edges = stored.read_minutes((key, edge, edge + 1) for key, start_s, end_s in spans for edge in (start_s, end_s - 1))
     kept = np.ones(len(edges.clock), bool)

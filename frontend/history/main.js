@@ -1,3 +1,6 @@
+import { Named } from '../discovery/named.js'
+import { Parts } from '../discovery/parts.js'
+import { Search } from '../discovery/search.js'
 import { byId } from '../dom.js'
 import { Controls } from '../listening/controls.js'
 import { Calendar } from './calendar.js'
@@ -29,7 +32,7 @@ const listen = () => {
   player.playPeriod(view.atS, view.atS + LISTEN_S)
 }
 const exclusions = new Exclusions(view, () => {
-  reload([levels, figures])
+  reload([levels, figures, named])
   outdated = parts
 })
 const levels = new Levels(view, (history, excluded) => {
@@ -37,13 +40,20 @@ const levels = new Levels(view, (history, excluded) => {
   exclusions.show(excluded)
 })
 const [figures, events] = [new Figures(view), new Events(view, player)]
-const ofThePeriod = [levels, figures, events, new Spectrum(view), new Spectrogram(view)]
+const named = new Named(view)
+const ofThePeriod = [levels, figures, events, new Spectrum(view), new Spectrogram(view), named]
 const parts = [...ofThePeriod, new Week(view), new Calendar(view)]
-const stages = ['history-surface', 'bands-surface'].map((id) => new Stage(byId(id), view, { onHover: (timeS) => levels.point(timeS), onListen: listen }))
+const search = page.fine ? new Search(view, (...period) => stages[1].markPeriod(...period)) : null
+const handlers = { onHover: (timeS) => levels.point(timeS), onListen: listen }
+const stages = [
+  new Stage(byId('history-surface'), view, handlers),
+  new Stage(byId('bands-surface'), view, { ...handlers, onSelect: (...period) => search?.select(...period) }),
+]
+const always = [new Parts(view), search].filter(Boolean)
 const toolbar = new Toolbar(view)
 
 const reload = (some) => some.forEach(({ feed }) => feed.reload())
-const update = () => [toolbar, ...parts].forEach((part) => part.update())
+const update = () => [toolbar, ...parts, ...always].forEach((part) => part.update())
 let shownS = extent.lastS ?? 0 // the end of the data when the period was last read
 let outdated = extent.lastS ? [] : parts // to be read again once the workers have finished with the period
 

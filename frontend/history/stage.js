@@ -11,10 +11,11 @@ addEventListener('scroll', () => (scrolledAt = performance.now()))
 export class Stage {
   #pointers = new Map() // each one's clientX
   #drag = null
-  #marks = Object.fromEntries(['selection', 'hover', 'cursor', 'playing'].map((name) => [name, html('div', { class: name, hidden: '' })]))
+  #marks = Object.fromEntries(['selection', 'chosen', 'hover', 'cursor', 'playing'].map((name) => [name, html('div', { class: name, hidden: '' })]))
 
-  constructor(surface, view, { onHover, onListen }) {
-    Object.assign(this, { surface, view, onHover, onListen })
+  /** `onSelect` may take the period of a drag, by returning true. Otherwise the view zooms to it. */
+  constructor(surface, view, { onHover, onListen, onSelect }) {
+    Object.assign(this, { surface, view, onHover, onListen, onSelect })
     surface.append(...Object.values(this.#marks))
     const on = (type, handle) => surface.addEventListener(type, (event) => handle.call(this, event), { passive: false })
     on('pointerdown', this.#press)
@@ -32,6 +33,13 @@ export class Stage {
   mark(name, timeS) {
     this.#marks[name].hidden = !this.view.holds(timeS)
     this.#marks[name].style.left = `${(100 * (timeS - this.view.startS)) / this.view.lengthS}%`
+  }
+
+  /** Or with null none. */
+  markPeriod(startS, endS) {
+    const [fromS, toS] = [Math.max(startS, this.view.startS), Math.min(endS, this.view.endS)]
+    this.mark('chosen', startS !== null && fromS < toS ? fromS : null)
+    this.#marks.chosen.style.width = `${(100 * (toS - fromS)) / this.view.lengthS}%`
   }
 
   #part(clientX) {
@@ -87,8 +95,9 @@ export class Stage {
     this.#marks.selection.hidden = true
     if (this.#pointers.size) return this.#begin(pans, true)
     if (type === 'pointercancel') return
+    const period = [from[0], clientX].map((each) => this.#timeAt(each)).sort((a, b) => a - b)
     if (!moved) this.view.point(this.#timeAt(clientX))
-    else if (!pans) this.view.show(...[from[0], clientX].map((each) => this.#timeAt(each)).sort((a, b) => a - b))
+    else if (!pans && !this.onSelect?.(...period)) this.view.show(...period)
   }
 
   #wheel(event) {

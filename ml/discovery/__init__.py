@@ -1,0 +1,1 @@
+"""Finding what recurs in a sensor's frames, with no labels."""
