@@ -88,6 +88,7 @@ export class Stage {
     if (this.isLoading) return
     byId('stage').dataset.estimate = 'none'
     if (!view.estimate || this.#problem) return clear('')
+    if (indicators.get(show).group === 'named') return clear(gettext("A named sound is too local to estimate between sensors."))
     if (this.sensors.length < FEWEST) return clear(gettext("An estimate needs values from four sensors."))
     // Colours of another view must not stand under this one's legend. While a day plays, one hour's wait for the next.
     const subject = JSON.stringify([show, compare, view.dayS ?? time, minus])

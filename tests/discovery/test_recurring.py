@@ -113,7 +113,7 @@ def test_a_named_sound_is_charted_and_mapped_until_its_frames_stop_counting(cata
     assert overall(device)["presence"] is None and device.get("recurring").json()["outdated"]
 
 
-def test_a_named_sound_is_followed_in_new_frames_and_raises_an_alert(catalogued, make_device):
+def test_a_named_sound_is_followed_in_new_frames_and_raises_an_alert(catalogued, make_device, make_user):
     from apps.alerts import words
     from apps.alerts.models import Rule
     from apps.discovery.following import follow_round
@@ -121,7 +121,12 @@ def test_a_named_sound_is_followed_in_new_frames_and_raises_an_alert(catalogued,
     device, user, hum = catalogued
     name_it(device, user, hum)
     source, live, start_s = device.site.named_sources.get(), make_device(device.site), int(time.time()) - 400
-    rule = Rule.objects.create(site=device.site, name="Fan", kind="source", source=source.key, minutes=1)
+    manager = client_of(make_user("add_rule", "view_sensor", sites=[device.site], is_staff=True))
+    form = {"name": "Fan", "site": device.site.pk, "enabled": "on", "kind": "source", "source": source.key}
+    form |= {"margin_db": 5, "minutes": 1, "calm_minutes": 10, "weekdays": list(range(7)), "language": "en"}
+    form |= {"start": "00:00", "end": "00:00", "emails": "officer@example.org"}
+    assert manager.post("/admin/alerts/rule/add/", form).status_code == 302
+    rule = Rule.objects.get(site=device.site)
     energy = planted(LENGTH_S, 12)[0]
     for first, last in ((1100, 1200), (1200, 1490)):
         send(live, start_s + first - 1100, energy[first:last])
