@@ -10,7 +10,7 @@ from typing import Any
 import redis
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
-from django.db import InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.utils.cache import patch_cache_control
@@ -79,7 +79,10 @@ class GuardMiddleware:
     def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
         if isinstance(error, SignInFirst) and not request.user.is_authenticated:
             return redirect_to_login(request.get_full_path())
-        if not isinstance(error, OperationalError | InterfaceError | redis.RedisError):
+        # A server that dies in the middle of a statement can give a plain DatabaseError.
+        if type(error) is not DatabaseError and not isinstance(
+            error, OperationalError | InterfaceError | redis.RedisError
+        ):
             return None
         logger.error("%r: %s", request.path, error)
         server = "Redis" if isinstance(error, redis.RedisError) else "The database"

@@ -12,7 +12,7 @@ from channels.generic.websocket import AsyncWebsocketConsumer
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, User
 from django.contrib.sessions.backends.db import SessionStore
-from django.db import InterfaceError, OperationalError
+from django.db import DatabaseError, InterfaceError
 from django.http.request import split_domain_port, validate_host
 
 from apps.maps.feeds import RESTARTED, Feed, Viewer
@@ -66,7 +66,7 @@ class SiteConsumer(AsyncWebsocketConsumer):
         form = self.query.get("form", FORMS[0])
         try:
             site_id, self.insider = await self._access()
-        except (OperationalError, InterfaceError):
+        except (DatabaseError, InterfaceError):
             return await _refuse(self.base_send, 503, "The database is unavailable. Try again.")
         if site_id is None or form not in FORMS:
             return await self.close(FORBIDDEN)
@@ -78,7 +78,7 @@ class SiteConsumer(AsyncWebsocketConsumer):
 
     async def _pass_on(self) -> None:
         try:
-            with suppress(OperationalError, InterfaceError, OSError, RuntimeError):
+            with suppress(DatabaseError, InterfaceError, OSError, RuntimeError):
                 while (text := await self._text(await self.viewer.events.get())) is not None:
                     if text:
                         await self.send(text)

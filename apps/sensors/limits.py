@@ -9,6 +9,7 @@ from functools import cache
 
 import redis
 from django.conf import settings
+from django.utils.crypto import salted_hmac
 from rest_framework.exceptions import Throttled
 
 
@@ -88,7 +89,8 @@ class Limit:
 
     def _report(self, who: object, period: int, count: int) -> int:
         """The count of all processes. Without Redis it is 0, since frames must not be refused."""
-        key = f"tierce:limit:{self.name}:{who}:{period}"
+        # Redis learns no visitor's address, and cannot follow one from period to period.
+        key = f"tierce:limit:{self.name}:{salted_hmac(str(period), str(who), algorithm='sha256').hexdigest()[:32]}"
         try:
             steps = shared_redis().pipeline(transaction=False)
             steps.incr(key, count)

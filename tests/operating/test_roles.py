@@ -98,7 +98,7 @@ def test_processes_refuse_to_start_without_a_shared_secret_or_a_known_queue(serv
 
 
 def test_the_checks_for_deployment_are_clean_and_include_the_schema(product):
-    env = product.env | {"TIERCE_URL": "https://noise.example.org"}
+    env = product.env | {"TIERCE_URL": "https://noise.example.org", "DJANGO_ALLOW_ASYNC_UNSAFE": ""}
     assert "no issues" in run("manage", "check", "--deploy", "--fail-level", "WARNING", env=env).stdout
 
 

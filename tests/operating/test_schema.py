@@ -7,11 +7,17 @@ from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode
 
+from ml.acoustics.binary import BINARY_TYPE
 from tests.sensors import T0, stamp, street
 
-EXAMPLES = 12
+EXAMPLES = 20
 TIMES = [stamp(T0 + after_s) for after_s in (-86_400, 0, 30, 3600)]
 EDGES = ["0001-01-01T00:00:00Z", "1970-01-01T00:00:00Z", "9999-12-31T23:59:59Z", "9999-12-31T23:59:59-23:59"]
+
+
+@schemathesis.serializer("application/x-ndjson", "application/gzip", BINARY_TYPE)
+def as_bytes(context, value):
+    return value if isinstance(value, bytes) else str(value).encode(errors="replace")
 
 
 def test_no_request_drawn_from_the_schema_gets_a_500(product, device):
