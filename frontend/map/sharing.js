@@ -3,7 +3,7 @@ import { byId, copy } from '../dom.js'
 import { fill, gettext } from '../words.js'
 import { estimateQuery } from './estimates.js'
 import { parameters, presetOf } from './periods.js'
-import { site } from './site.js'
+import { indicators, site } from './site.js'
 import { address, onChange, view } from './view.js'
 
 /** An embedded "last 7 days" should stay the last 7 days. */
@@ -22,7 +22,8 @@ function fillDialog(at) {
   byId('share-link').value = `${location.origin}${site.path}?${address({ at })}`
   if (byId('share-snippet')) byId('share-snippet').value = snippet(at)
   byId('download-sensors').href = `${sitePath(site.slug, 'sensors.geojson')}?${queryOf({ ...parameters(view.time), omit_empty: true })}`
-  for (const form of ['geojson', 'gpkg']) byId(`download-${form}`).href = `${sitePath(site.slug, `estimate.${form}`)}?${estimate}`
+  const hidden = indicators.get(view.show).group === 'named' // which has no estimate
+  for (const form of ['geojson', 'gpkg']) Object.assign(byId(`download-${form}`), { hidden, href: `${sitePath(site.slug, `estimate.${form}`)}?${estimate}` })
 }
 
 /** The links that carry the view elsewhere. `position()` gives the map's, as the address holds it. */

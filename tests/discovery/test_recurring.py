@@ -123,7 +123,7 @@ def test_a_named_sound_is_followed_in_new_frames_and_raises_an_alert(catalogued,
     source, live, start_s = device.site.named_sources.get(), make_device(device.site), int(time.time()) - 400
     manager = client_of(make_user("add_rule", "view_sensor", sites=[device.site], is_staff=True))
     form = {"name": "Fan", "site": device.site.pk, "enabled": "on", "kind": "source", "source": source.key}
-    form |= {"margin_db": 5, "minutes": 1, "calm_minutes": 10, "weekdays": list(range(7)), "language": "en"}
+    form |= {"margin_db": 5, "minutes": 1, "calm_minutes": 10, "weekdays": list(range(7)), "language": "en-gb"}
     form |= {"start": "00:00", "end": "00:00", "emails": "officer@example.org"}
     assert manager.post("/admin/alerts/rule/add/", form).status_code == 302
     rule = Rule.objects.get(site=device.site)
@@ -159,24 +159,9 @@ def test_staff_name_a_sound_which_outlives_a_new_run(catalogued, page, sign_in, 
     expect(page.locator(f"audio:not([src$='run={run}'])").first).to_be_attached(timeout=90_000)
     expect(page.get_by_role("heading", name="<b>Fan")).to_be_visible()
     accessible()
-    SHOT(page, "rec")
     page.get_by_role("region", name="<b>Fan").get_by_role("link").click()
     expect(page.locator("#named")).to_contain_text("at 56 dB(A)", timeout=30_000)
     expect(page.locator("#parts")).to_contain_text("<b>Fan")
     accessible()
-    SHOT(page, "named")
     page.goto(f"{device.site.map_path}?show={device.site.named_sources.get().key}")
     expect(page.locator("#other-layers option:checked")).to_have_text("<b>Fan")
-    SHOT(page, "map")
-
-
-def SHOT(page, name):
-    page.wait_for_timeout(500)
-    page.screenshot(path=f"/tmp/discover/{name}.png", full_page=True)
-    if name == "rec":
-        page.emulate_media(color_scheme="dark")
-        page.set_viewport_size({"width": 390, "height": 1500})
-        page.wait_for_timeout(500)
-        page.screenshot(path=f"/tmp/discover/{name}2.png")
-        page.emulate_media(color_scheme="light")
-        page.set_viewport_size({"width": 1280, "height": 900})

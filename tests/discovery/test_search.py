@@ -89,7 +89,6 @@ def test_seconds_are_selected_by_mouse_or_keyboard(pair, make_user, page, sign_i
     results = page.locator("#occurrences")
     expect(results.get_by_role("status")).to_have_text(["Found 2 times.", "Found 1 time."], timeout=60_000)
     accessible()
-    page.screenshot(path="/tmp/discover/search.png", full_page=True)  # SHOT
 
     page.locator("#history-surface").focus()
     for _ in range(30):
