@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice, takewhile, zip_longest
+from zoneinfo import ZoneInfo
 
 from apps.ingest.files import makers, names, stamps
 from apps.ingest.files.levels import Column, LevelColumns, find_levels
 from apps.ingest.files.makers import Maker
+from apps.ingest.files.options import parse_zone
 from apps.ingest.files.remarks import NoFramesError
 from apps.ingest.files.table import SEPARATORS, split
 from apps.ingest.files.times import TimeColumns, find_times, is_time_name, tidy
@@ -17,8 +20,15 @@ from ml.errors import InputError
 SAMPLE_ROWS = 20
 MAX_CANDIDATES = 200
 _MARKED_LINES, _MARKED_CHARS = 40, 1000  # where a maker's marks and a title's facts are looked for
-_SOURCE = re.compile(r"(sensor|station|site|device|meter|position|location|capteur)( ?(id|name))?")
-_SAID_OF_BANDS = re.compile(r"(?im)^(?=.*(?:band|octave|spectr)).*?\b(?:([AZC])[- ]weighted|unweighted)")
+_SOURCE = re.compile(
+    r"((measurement|monitoring) )?(sensor|station|site|device|meter|position|location|point|channel|node|microphone"
+    r"|monitor|logger|instrument|serial|entity|capteur|messpunkt)( ?(id|name|no\.?|number))?"
+)
+_OF_BANDS = re.compile(r"(?im)^.*(?:\bband|octave|spectr).*")
+_WEIGHTED = re.compile(r"(?i)(\bno[tn]\W)?\b(?:([AZC])[- ]weighted|unweighted)")
+_HINT_OF_A = re.compile(r"(?i)\bA[- ](weight|bewert)|dB ?\(?A\b|\bLA[FS]?eq|(weight|pond.r|bewert)\w*\W+A\b")
+_BAND_COLUMN = re.compile(r"((band|cent(re|er)) )?(freq(uency)?|fréquence|band|hz)(\W+hz\W*)?")
+_ZONE_LINE = re.compile(r"(?i)time ?zone(?!\W*\((?:UTC|GMT)[^)]*\) *\w).*|\btime(?:stamp)?s (?:are |in )+\S+")
 
 
 @dataclass(frozen=True)
@@ -31,6 +41,7 @@ class Layout:
     levels: LevelColumns
     weighting: str | None  # where the file says it
     offset_s: int | None  # of stamps with no zone, where the file says it
+    zone: ZoneInfo | None  # the same, where it gives a name
     source: int | None  # a column that names each row's sensor
 
 
@@ -121,17 +132,47 @@ def _layout(top: list[_Line], main: int, rows: list[list[str]], separator: str, 
         return None  # prose
     weighting = levels.label.weighting
     if levels.width != "broadband" and not weighting:
-        said = re.search(maker.weighting_in_title, title) if maker.weighting_in_title else _SAID_OF_BANDS.search(title)
-        weighting = said and (said[1] or "Z").upper()
+        weighting = _weighting_in(title, maker)
     if maker is makers.UNKNOWN and _is_plain(times, levels, title):
         maker = makers.PLAIN
     # Windows names a zone by its winter offset, as in `(UTC+01:00) Paris`, which is not the offset of every stamp.
-    zones = [times.stamp.name, *re.findall(r"(?i)time ?zone(?!\W*\((?:UTC|GMT)[^)]*\) *\w).*", title)]
+    zones = [times.stamp.name, *_ZONE_LINE.findall(title)]
     zones += [c.cells[0] for c in columns if c.cells and tidy(c.name) in (maker.zone_column, "time zone", "timezone")]
     offset_s = next((offset for zone in zones if (offset := stamps.written_offset_s(zone)) is not None), None)
-    source = next((c.index for c in columns if _SOURCE.fullmatch(tidy(c.name))), None)
+    source = _source([c for c in columns if c.index not in {*times.indices, *levels.indices}], rows, times)
     header = top[main].cells + [""] * (len(columns) - len(top[main].cells))
-    return Layout(maker, separator, 0, header, times, levels, weighting, offset_s, source)
+    return Layout(maker, separator, 0, header, times, levels, weighting, offset_s, _named_zone(zones), source)
+
+
+def _weighting_in(title: str, maker: Maker) -> str | None:
+    """What a title says of the bands, if it says one thing only."""
+    if maker.weighting_in_title:
+        return said[1].upper() if (said := re.search(maker.weighting_in_title, title)) else None
+    mentions = _WEIGHTED.findall("\n".join(_OF_BANDS.findall(title)))
+    letters = {None if denied else (letter or "Z").upper() for denied, letter in mentions}
+    return letters.pop() if len(letters) == 1 else None
+
+
+def _named_zone(texts: list[str]) -> ZoneInfo | None:
+    for name in re.findall(r"\b[A-Z][a-z]+(?:/[A-Z][\w-]+)+", " ".join(texts)):
+        with suppress(InputError):
+            return parse_zone(name)
+    return None
+
+
+def _source(columns: list[Column], rows: list[list[str]], times: TimeColumns) -> int | None:
+    """The column that tells several series apart, by its name or because its words take turns at each time."""
+    moments = [tuple(cell for i in times.stamp.indices for cell in row[i : i + 1]) for row in rows]
+    repeating = [c for c in columns if len(c.cells) == len(rows) and len(set(c.cells)) < len(rows)]
+    if len(set(moments)) < len(rows):
+        if bands := next((c for c in columns if _BAND_COLUMN.fullmatch(tidy(c.name)) and len(set(c.cells)) > 1), None):
+            raise InputError(f"Each row holds one band, as the column {bands.name!r} says. Give each band a column.")
+        for column in repeating if 4 * len(set(moments)) <= 3 * len(rows) else ():
+            if not column.has_numbers and len(set(zip(moments, column.cells, strict=True))) == len(rows):
+                return column.index
+    named = [c for c in columns if _SOURCE.fullmatch(tidy(c.name))]
+    named += [c for c in repeating if tidy(c.name) in ("id", "name")]
+    return max(named, key=lambda column: len(set(column.cells)) > 1).index if named else None
 
 
 def _columns(top: list[_Line], main: int) -> list[Column]:
@@ -158,4 +199,4 @@ def _columns(top: list[_Line], main: int) -> list[Column]:
 def _is_plain(times: TimeColumns, levels: LevelColumns, title: str) -> bool:
     """Our own layout, whose bands are unweighted by definition."""
     named = re.fullmatch(r"time\W*(s\W*)?", times.stamp.name) and levels.label == names.Label()
-    return bool(named) and levels.width == "third" and not re.search(r"\bA[- ]weight|dB ?\(?A\b", title)
+    return bool(named) and levels.width == "third" and not _HINT_OF_A.search(title)

@@ -1,7 +1,7 @@
 """Which of a table's columns hold each frame's levels: one block of bands, or else the broadband level."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,6 +33,7 @@ class LevelColumns:
     width: str  # as in `Frames`
     label: Label
     totals: dict[str, int]  # the broadband columns beside the bands, by weighting
+    choices: tuple[str, ...] = ()  # for `only`: the LAeq column and these bands, if they are a part of the spectrum
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,11 @@ class _Block:
         return "octave" if self.label.fraction == 1 or (octaves and self.label.fraction is None) else "third"
 
     @property
+    def is_partial(self) -> bool:
+        """Too few to make up an LAeq, as where a bass band or two are logged beside it."""
+        return len(self.columns) < 6 or min(self.centres_hz) > 130 or max(self.centres_hz) < 3900
+
+    @property
     def rank(self) -> tuple[object, ...]:
         label = self.label
         few = len(self.columns) < 3
@@ -99,15 +105,19 @@ def find_levels(columns: list[Column], only: str | None) -> LevelColumns | None:
         ((column, label) for column, label in others if label.is_level and label.quantity != Quantity.OTHER),
         key=lambda pair: _broadband_rank(pair[1]),
     )
-    if usable := sorted((b for b in blocks if b.label.quantity != Quantity.OTHER), key=lambda block: block.rank):
+    titled = _titled([pair for pair in broadband if pair[1].weighting in ("A", None)])
+    usable = sorted((b for b in blocks if b.label.quantity != Quantity.OTHER), key=lambda block: block.rank)
+    if usable and only not in titled:
         alike = [b for b in usable if b.rank == usable[0].rank and set(b.numbers()) & set(usable[0].numbers())]
         block = next((block for block in usable if block.title == only), None) or _one_block(alike or usable[:1])
         _check_none_is_lost(block, columns, blocks)
         totals = {label.weighting: column.index for column, label in reversed(broadband) if label.weighting}
         indices = [column.index for column in block.columns]
-        return LevelColumns(indices, nominal_bands(block.centres_hz), block.width, block.label, totals)
-    if usable_broadband := [pair for pair in broadband if pair[1].weighting in ("A", None)]:
-        column, label = _one_column(usable_broadband, only)
+        in_doubt = block.is_partial and "A" in totals and only != block.title
+        choices = (next(iter(titled)), block.title) if in_doubt else ()
+        return LevelColumns(indices, nominal_bands(block.centres_hz), block.width, block.label, totals, choices)
+    if titled:
+        column, label = _one_column(titled, only)
         return LevelColumns([column.index], (1000,), "broadband", label, {})
     if blocks or any(label.is_level for _, label in others):
         raise NoFramesError(
@@ -120,13 +130,10 @@ def find_levels(columns: list[Column], only: str | None) -> LevelColumns | None:
 def _blocks(columns: list[Column]) -> list[_Block]:
     groups: dict[tuple[Label, str, int], list[tuple[Column, names.Band]]] = defaultdict(list)
     seen: dict[tuple[Label, str, float], int] = defaultdict(int)
-    before = ""
-    for column in columns:
+    for column, head in zip(columns, _heads(columns), strict=True):
         if not (band := names.band(column.name)):
-            # 01dB heads each block with an empty column such as `LFeq 1/3`.
-            before = column.name if names.label(column.name).fraction else ""
             continue
-        label = band.label.within(names.label(column.heading)).within(names.label(before))
+        label = band.label.within(names.label(column.heading)).within(names.label(head))
         seen[label, column.heading, band.centre_hz] += 1
         groups[label, column.heading, seen[label, column.heading, band.centre_hz]].append((column, band))
     return [
@@ -139,6 +146,19 @@ def _blocks(columns: list[Column]) -> list[_Block]:
         )
         for (label, heading, _), members in groups.items()
     ]
+
+
+def _heads(columns: list[Column]) -> list[str]:
+    """01dB heads each block with an empty column such as `LFeq 1/3`. Where the columns are reversed, it comes last."""
+    bands = [names.band(column.name) for column in columns]
+    marks = [index for index, column in enumerate(columns) if not bands[index] and names.label(column.name).fraction]
+    places = [index for index, band in enumerate(bands) if band and band.said_hz]
+    step = -1 if marks and places and places[0] < marks[0] and places[-1] + 1 == marks[-1] else 1
+    heads, head = [], ""
+    for column, band in zip(columns[::step], bands[::step], strict=True):
+        head = head if band else column.name if names.label(column.name).fraction else ""
+        heads.append(head)
+    return heads[::step]
 
 
 def _one_block(alike: list[_Block]) -> _Block:
@@ -172,18 +192,27 @@ def _check_none_is_lost(block: _Block, columns: list[Column], blocks: list[_Bloc
 
 
 def _broadband_rank(label: Label) -> tuple[object, ...]:
-    return label.weighting != "A", label.quantity, bool(label.words), not label.per_row
+    """A `Leq` whose weighting must be asked for comes before an A-weighted reading at an instant."""
+    stands = label.weighting == "A" or label.quantity == Quantity.EQUIVALENT
+    doubt = not stands, label.quantity == Quantity.SAMPLED, label.weighting != "A"
+    return *doubt, label.quantity, bool(label.words), not label.per_row
 
 
-def _one_column(ranked: list[tuple[Column, Label]], only: str | None) -> tuple[Column, Label]:
-    alike = {f"{c.heading} {c.name}".strip(): (c, label) for c, label in reversed(ranked)}
-    if only in alike:
-        return alike[only]
-    best = [
-        title
-        for title, (_, label) in reversed(alike.items())
-        if _broadband_rank(label) == _broadband_rank(ranked[0][1])
-    ]
+def _titled(ranked: list[tuple[Column, Label]]) -> dict[str, tuple[Column, Label]]:
+    """By what `only` calls them. Those with the same name are told apart by their place."""
+    titles = [f"{column.heading} {column.name}".strip() for column, _ in ranked]
+    counts = Counter(titles)
+    return {
+        title if counts[title] == 1 else f"{title} (column {column.index + 1})": (column, label)
+        for title, (column, label) in zip(titles, ranked, strict=True)
+    }
+
+
+def _one_column(titled: dict[str, tuple[Column, Label]], only: str | None) -> tuple[Column, Label]:
+    if only in titled:
+        return titled[only]
+    first = next(iter(titled.values()))
+    best = [title for title, (_, label) in titled.items() if _broadband_rank(label) == _broadband_rank(first[1])]
     if len(best) > 1:
         raise which_one("Several columns may hold the level", best)
-    return ranked[0]
+    return first

@@ -18,7 +18,11 @@ _LAST = re.compile(_NUMBER + r"(?=(?:[\s_(\[)\]]+[^\d]*)?$)")
 _FRACTION = re.compile(r"\b1/([13])(?!\d)")
 _INTERVAL = re.compile(r"(?<![a-z\d])(?:\d+\s*(?:ms|s|sec|min|mn|h)|dt)(?![a-z])|(?<=eq)\d+(?:ms|s|min|mn|h)(?![a-z])")
 _PERCENTILE = re.compile(r"\bl[azc]?[fsin]?\s?\d+(?:[.,]\d+)?%?(?![\d.,]*\s*k?hz)")
-_OTHER = re.compile(r"max|min\b|minim|peak|pk|%|\bl[azc]?[ie]\b|ieq|\bsel\b|\bl(den|dn|day|night|evening)|eq\s*\(t\)")
+_OTHER = re.compile(
+    r"max|min\b|minim|m[xn]\b|peak|pk|%|\bl[azc]?[ie]\b|ieq|\bsel\b|\bl(den|dn|day|night|evening)|eq\s*\(t\)"
+    r"|\b(limit|thresh|criteri|seuil|grenzwert|cumul|running|rolling|moving|glissant)"
+)
+_OF_ONE_ROW = re.compile(r"dt|\d+\s*ms|1\s*s(ec)?")  # a longer interval may be that of a moving mean
 _EQUIVALENT = re.compile(r"\b(?!seq)l?\s?p?(?P<weighting>[azc])?[fs]?\W?eq(?P<after>[azc])?(?:\W?t)?\b")
 _SAMPLED = re.compile(r"\bl(?:p?(?P<weighting>[azc])[fsp]?|[pfs])\b|\bspl\b")
 _WEIGHTING = re.compile(
@@ -36,7 +40,7 @@ class Quantity(IntEnum):
     EQUIVALENT = 0
     UNSTATED = 1
     SAMPLED = 2  # a Fast or Slow level at one instant
-    OTHER = 3  # maxima, minima, percentiles, running totals
+    OTHER = 3  # maxima, minima, percentiles, running totals, limits
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,8 @@ class Band:
 def label(name: str) -> Label:
     text = name[:MAX_NAME_CHARS].lower().replace("_", " ")
     fraction = _FRACTION.search(text)
-    text, intervals = _INTERVAL.subn(" ", _FRACTION.sub(" ", text))
+    per_row = any(map(_OF_ONE_ROW.fullmatch, _INTERVAL.findall(text)))
+    text = _INTERVAL.sub(" ", _FRACTION.sub(" ", text))
     loud, weighting = bool(_LOUDNESS.search(text)), None
     if _OTHER.search(text) or _PERCENTILE.search(text):
         return Label(Quantity.OTHER, is_level=True, words=text)
@@ -94,7 +99,7 @@ def label(name: str) -> Label:
         Quantity.UNSTATED if not found else Quantity.EQUIVALENT if found.re is _EQUIVALENT else Quantity.SAMPLED,
         weighting and weighting.upper(),
         int(fraction[1]) if fraction else None,
-        bool(intervals),
+        per_row,
         bool(found) or loud,
         " ".join(re.findall(r"\w+", _FILLER.sub(" ", text))),
     )

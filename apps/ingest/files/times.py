@@ -18,8 +18,8 @@ _STOP = re.compile(r"\b(stop|end|ende|fin|until|to|bis)(?:\b|time|date)")
 _NOT_A_STAMP = re.compile(r"timer|max|min\b|peak|calib|creat|updat|receiv")
 _PARTS = ("year", "month", "day", "hour", "minute", "second")
 _SERIAL = r"[3-7]\d{4}"
+_PACKED_DATE, _PACKED_CLOCK = r"20[0-3]\d[01]\d[0-3]\d", r"[0-2]\d[0-5]\d[0-5]\d"
 _OTHER_DATE = re.compile(r"(?i)^(?!.*start).*(calib|export|print|creat|generat|\bend|\bstop)")
-UNITS_S = {"ms": 0.001, "min": 60, "minutes": 60, "h": 3600, "hours": 3600}
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Moment:
     """One time for each row, in one column or several."""
 
     indices: tuple[int, ...]
-    form: str  # `stamp`, `date and clock`, `clock`, `parts` or `number`
+    form: str  # `stamp`, `date and clock`, `clock`, `parts`, `packed` or `number`
     name: str
     date: str = stamps.NO_DATE  # of a clock
 
@@ -41,6 +41,8 @@ class Moment:
         if self.form == "parts":
             padded = [cell.str.replace(r"^(\d)\b", "0$1") for cell in cells] + [pl.lit("00")] * 2
             return pl.format("{}-{}-{} {}:{}:{}", *padded[:6])
+        if self.form == "packed":
+            return cells[0].str.pad_end(14, "0").str.replace(r"^(\d{8})", "$1 ")
         return cells[0]
 
     def parse(self, text: pl.Series) -> pl.DataFrame:
@@ -52,7 +54,7 @@ class Moment:
     @property
     def unit_s(self) -> float | None:
         found = _TIME.fullmatch(self.name) or _DURATION.fullmatch(self.name)
-        return UNITS_S.get(found["unit"], 1) if found and found["unit"] else None
+        return stamps.UNITS_S.get(found["unit"], 1) if found and found["unit"] else None
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ class TimeColumns:
     stop: Moment | None
     duration: Moment | None
     dotted: bool  # as in 01.02.2027
+    short_year: bool  # as in 27-02-15, which may have it at either end
 
     @property
     def indices(self) -> set[int]:
@@ -95,7 +98,8 @@ def find_times(columns: list[Column], title: str) -> TimeColumns | None:
         if c.index not in start.indices
     )
     date = start.date if start.form == "clock" else columns[start.indices[0]].cells[0]
-    return TimeColumns(start, marks_end, stop, next(durations, None), bool(re.match(r"\d\d?\.\d\d?\.\d", date)))
+    dotted, short_year = re.match(r"\d\d?\.\d\d?\.\d", date), re.match(r"[12]\d[-/][01]\d[-/][0-3]\d(?!\d)", date)
+    return TimeColumns(start, marks_end, stop, next(durations, None), bool(dotted), bool(short_year))
 
 
 def _kind(column: Column) -> str | None:
@@ -104,9 +108,13 @@ def _kind(column: Column) -> str | None:
         return "date"
     if kind != "number":
         return kind
-    if "date" in name and all(re.fullmatch(_SERIAL, cell) for cell in column.cells):
+    if "date" in name and _all_match(column, f"{_SERIAL}|{_PACKED_DATE}"):
         return "date"
     return kind if is_time_name(name) or _names_duration(column) or name in _PARTS else None
+
+
+def _all_match(column: Column, pattern: str) -> bool:
+    return all(re.fullmatch(pattern, cell) for cell in column.cells)
 
 
 def _names_duration(column: Column) -> bool:
@@ -117,7 +125,11 @@ def _moment(kinds: dict[Column, str], title: str) -> Moment | None:
     def of(form: str, *columns: Column, date: str = stamps.NO_DATE) -> Moment:
         return Moment(tuple(c.index for c in columns), form, tidy(" ".join(c.name for c in columns)), date)
 
-    first = {kind: column for column, kind in reversed(kinds.items()) if kind != "number" or is_time_name(column.name)}
+    # A stamp that never changes, such as that of the installation, gives way to one that does.
+    ordered = sorted(kinds.items(), key=lambda pair: pair[1] == "stamp" and len(set(pair[0].cells)) == 1)
+    first = {kind: column for column, kind in reversed(ordered) if kind != "number" or is_time_name(column.name)}
+    if "date" in first and "number" in first and _all_match(first["number"], _PACKED_CLOCK):
+        first.setdefault("clock", first["number"])
     parts = {tidy(column.name): column for column in kinds}
     if "stamp" in first:
         return of("stamp", first["stamp"])
@@ -132,5 +144,6 @@ def _moment(kinds: dict[Column, str], title: str) -> Moment | None:
         if len(dates) == 1 or "number" not in first:
             return of("clock", first["clock"], date=dates.pop() if len(dates) == 1 else stamps.NO_DATE)
     if "number" in first:
-        return of("number", first["number"])
+        packed = _all_match(first["number"], _PACKED_DATE + r"[0-2]\d([0-5]\d){0,2}")
+        return of("packed" if packed else "number", first["number"])
     return of("stamp", first["date"]) if "date" in first else None

@@ -57,10 +57,18 @@ def frame_times(rows: pl.DataFrame, layout: Layout, options: Options) -> tuple[n
         lengths_us = np.where(lengths_us, lengths_us, min(lengths_us.max(), US) // 2) if lengths_us.any() else None
     for name in set(rows.columns) - {"measured"}:
         rows.drop_in_place(name)
-    if lengths_us is None and len(stamps_us) > 3 and 2 * np.count_nonzero(np.diff(stamps_us)) <= len(stamps_us):
+    if times.short_year:
+        clock.remarks.append(Remark(gettext_noop("The year has two digits, and is taken to come last."), {}))
+    if lengths_us is None and len(stamps_us) > 3 and _mostly_shared(stamps_us):
         clock.remarks.append(Remark(gettext_noop("Several rows share each time, so they divide it among them."), {}))
     starts_us, durations_us = pace.frames(stamps_us, lengths_us, clock.marks_end)
     return starts_us, durations_us, clock
+
+
+def _mostly_shared(stamps_us: np.ndarray) -> bool:
+    if (stamps_us[1:] < stamps_us[:-1]).any():
+        stamps_us = np.sort(stamps_us)
+    return 2 * np.count_nonzero(stamps_us[1:] != stamps_us[:-1]) <= len(stamps_us)
 
 
 def _from_numbers(
@@ -85,7 +93,7 @@ def _from_numbers(
     lengths_us = to_us(rows["stop_number"].to_numpy() - values) if has_stops else None
     if in_days:
         wall_us = to_us(values - SPREADSHEET_1970).round(-3)
-        return _from_wall(wall_us, layout.offset_s, rows[LINE], options.zone, clock), lengths_us
+        return _from_wall(wall_us, layout, rows[LINE], options.zone, clock), lengths_us
     if values.min() * unit_s < EPOCH_FROM_S:
         clock.kind = "relative"
     elif options.zone:
@@ -115,7 +123,7 @@ def _from_stamps(
             clock.offsets = (lambda asked_s: np.full_like(asked_s, first_s)) if first_s > 1 else None
             return wall_us - first_s * US, lengths_us
     if rows["offset_s"].null_count() == len(rows):
-        utc_us = _from_wall(wall_us, layout.offset_s, rows[LINE], options.zone, clock)
+        utc_us = _from_wall(wall_us, layout, rows[LINE], options.zone, clock)
         if lengths_us is not None and clock.zone_used and clock.offsets:
             lengths_us = _across_clock_changes(utc_us, lengths_us, clock.offsets)
         return utc_us, lengths_us
@@ -130,8 +138,11 @@ def _from_stamps(
 
 
 def _from_wall(
-    wall_us: np.ndarray, offset_s: int | None, lines: pl.Series, zone: ZoneInfo | None, clock: Clock
+    wall_us: np.ndarray, layout: Layout, lines: pl.Series, zone: ZoneInfo | None, clock: Clock
 ) -> np.ndarray:
+    if (offset_s := layout.offset_s) is None and layout.zone and layout.zone != zone:
+        zone = layout.zone
+        clock.remarks.append(Remark(gettext_noop("The times are in %(zone)s, as the file says."), {"zone": zone.key}))
     clock.offsets = zone_offsets(zone) if zone else lambda asked_s: np.full_like(asked_s, offset_s or 0)
     if offset_s is not None:
         return wall_us - offset_s * US

@@ -4,7 +4,7 @@ import numpy as np
 
 from apps.ingest.files.layout import Layout
 from apps.ingest.files.makers import PLAIN
-from apps.ingest.files.remarks import NoFramesError, OpenQuestionError, Remark, gettext_noop
+from apps.ingest.files.remarks import NoFramesError, OpenQuestionError, Remark, gettext_noop, which_one
 from ml.acoustics.bands import Bands, a_weights_db, to_db, to_energy
 from ml.acoustics.frames import MISSING
 
@@ -32,6 +32,12 @@ def settle(
     best, other = sorted(misfits, key=misfits.__getitem__) or ("", "")
     shown = best if misfits and misfits[best] <= NEAR_DB and misfits[other] > 2 * misfits[best] + 0.1 else None
     sure = shown if shown and misfits[shown] <= SURE_DB else None
+    if layout.levels.choices and misfits and misfits[best] > NEAR_DB:
+        raise which_one(
+            f"The bands hold only a part of the sound, and miss the broadband level by {misfits[best]:.0f} dB. "
+            "Either that column or the bands can be read",
+            layout.levels.choices,
+        )
     if said and sure and said != sure and misfits[said] > SURE_DB:
         if not given:
             raise _question(
