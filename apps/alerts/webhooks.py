@@ -15,11 +15,10 @@ from contextlib import suppress
 from http.client import HTTPConnection, HTTPException
 
 import httpx
-from django.conf import settings
 from django.core.exceptions import ValidationError
 from django.utils.translation import gettext as _
 
-from apps.alerts.addresses import may_reach
+from apps.alerts.addresses import PrivateAddressError, connect, validate_host
 from apps.alerts.failures import DeliveryError, RefusedError
 
 TIMEOUT_S = 10.0  # for the whole exchange
@@ -39,7 +38,6 @@ def sign(secret: str, key: str, time_s: int, body: bytes) -> str:
 
 
 def validate_url(text: str) -> None:
-    """What can be told without looking the name up. The address is judged again at each delivery."""
     try:
         url = httpx.URL(text)
         sound = url.scheme in PORTS and url.host and (url.port is None or 0 < url.port < 2**16)
@@ -47,9 +45,7 @@ def validate_url(text: str) -> None:
         sound = False
     if not sound:
         raise ValidationError(_("Give an address that starts with https:// or http://."))
-    with suppress(ValueError):  # the host is a name
-        if not may_reach(url.host, settings.WEBHOOK_NETWORKS):
-            raise ValidationError(_private(url.host))
+    validate_host(url.host)
 
 
 def post(address: str, key: str, secret: str, body: bytes) -> None:
@@ -67,7 +63,7 @@ def post(address: str, key: str, secret: str, body: bytes) -> None:
         headers["Authorization"] = "Basic " + base64.b64encode(f"{url.username}:{url.password}".encode()).decode()
     deadline = time.monotonic() + TIMEOUT_S
     try:
-        with _connect(host, url.port or PORTS[url.scheme], deadline) as plain, plain.dup() as handle:
+        with connect(host, url.port or PORTS[url.scheme], TIMEOUT_S) as plain, plain.dup() as handle:
             # A timeout bounds each read only, and an answer can come a byte at a time.
             watchdog = threading.Timer(deadline - time.monotonic(), _cut, [handle])
             watchdog.start()
@@ -83,6 +79,8 @@ def post(address: str, key: str, secret: str, body: bytes) -> None:
                 watchdog.cancel()
         if time.monotonic() >= deadline:  # headers that were cut short look complete
             raise TimeoutError
+    except PrivateAddressError as error:
+        raise RefusedError(str(error)) from None
     except (OSError, HTTPException, UnicodeError) as error:
         raise DeliveryError(_explain(error, host, late=time.monotonic() >= deadline)) from None
     if 300 <= status < 400:
@@ -91,33 +89,9 @@ def post(address: str, key: str, secret: str, body: bytes) -> None:
         raise DeliveryError(_("It answered with the status %(status)s.") % {"status": status})
 
 
-def _connect(host: str, port: int, deadline: float) -> socket.socket:
-    found = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)
-    if not all(may_reach(str(place[0]), settings.WEBHOOK_NETWORKS) for *_kind, place in found):
-        raise RefusedError(_private(host))
-    failure: OSError = TimeoutError()
-    for number, (family, kind, protocol, _name, place) in enumerate(found):
-        try:
-            with socket.socket(family, kind, protocol) as line:
-                # An address that never answers leaves time for the next.
-                line.settimeout(max(deadline - time.monotonic(), 0.001) / min(len(found) - number, 3))
-                line.connect(place)
-                line.settimeout(TIMEOUT_S)
-                return line.dup()
-        except OSError as error:
-            failure = error
-    raise failure
-
-
 def _cut(line: socket.socket) -> None:
     with suppress(OSError):
         line.shutdown(socket.SHUT_RDWR)
-
-
-def _private(host: str) -> str:
-    return _(
-        "%(host)s is a private address. The server's operator can allow its network in TIERCE_WEBHOOK_NETWORKS."
-    ) % {"host": host}
 
 
 def _explain(error: Exception, host: str, *, late: bool) -> str:

@@ -25,6 +25,8 @@ class BrokerForm(forms.ModelForm):
 
     def clean(self) -> dict[str, Any]:
         cleaned = super().clean() or {}
+        if "private_allowed" not in self.fields and {"host", "port"} & set(self.changed_data):
+            self.instance.private_allowed = False
         if not cleaned.get("password") and cleaned.get("username") and self.instance.password:
             # Otherwise the password could be read, by pointing it at a broker of one's own.
             # A browser changes a certificate's line ends.
@@ -69,12 +71,15 @@ class BrokerAdmin(admin.ModelAdmin):
         secret = ["password"] if broker is None or self.has_change_permission(request, broker) else []
         return [
             *([(_("State"), {"fields": self.REPORT})] if broker else []),
-            (_("Broker"), {"fields": ["site", "enabled", "host", "port", "topic"]}),
+            (_("Broker"), {"fields": ["site", "enabled", "host", "port", "private_allowed", "topic"]}),
             (_("Security"), {"fields": ["username", *secret, "tls", "authority"]}),
         ]
 
     def get_readonly_fields(self, request: HttpRequest, broker: Broker | None = None) -> list[str]:
-        return ["site", *self.REPORT] if broker else []
+        return (["site", *self.REPORT] if broker else []) + ["private_allowed"] * (not request.user.is_superuser)
+
+    def get_changeform_initial_data(self, request: HttpRequest) -> dict[str, Any]:
+        return super().get_changeform_initial_data(request) | {"private_allowed": request.user.is_superuser}
 
     def get_inlines(self, request: HttpRequest, broker: Broker | None = None) -> list[Any]:
         return [DeviceInline] if broker else []
@@ -84,7 +89,8 @@ class BrokerAdmin(admin.ModelAdmin):
         return super().formfield_for_foreignkey(db_field, request, queryset=sites)
 
     def save_model(self, request: HttpRequest, broker: Broker, form: Any, change: bool) -> None:
-        broker.save(update_fields=list(form.fields) if change else None)  # the subscriber writes the others
+        # The subscriber writes the other fields.
+        broker.save(update_fields={*form.fields, "private_allowed"} if change else None)
 
     @admin.display(description=_("address"), ordering="host")
     def address(self, broker: Broker) -> str:

@@ -8,6 +8,7 @@ from django.db import models
 from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
+from apps.alerts.addresses import validate_host
 from apps.sensors.models import Sensor, Site
 
 HEARTBEAT_S = 20
@@ -56,6 +57,11 @@ class Broker(models.Model):
         validators=[MinValueValidator(1), MaxValueValidator(65535)],
         help_text=_("Usually 8883 with TLS, and 1883 without."),
     )
+    private_allowed = models.BooleanField(
+        _("may be on a private network"),
+        default=False,
+        help_text=_("Only an administrator can allow this. It ends if anyone else changes the host or the port."),
+    )
     tls = models.BooleanField(
         "TLS", default=True, help_text=_("Without it, the password and the levels travel unhidden.")
     )
@@ -98,6 +104,11 @@ class Broker(models.Model):
         return f"{self.host}:{self.port}"
 
     def clean(self) -> None:
+        if not self.private_allowed:
+            try:
+                validate_host(self.host)
+            except ValidationError as error:
+                raise ValidationError({"host": error}) from None
         if self.password and not self.username:
             raise ValidationError({"username": _("A password needs a user name.")})
         if self.authority and not self.tls:
@@ -106,7 +117,8 @@ class Broker(models.Model):
     @property
     def settings(self) -> tuple[object, ...]:
         """A change to any of these needs a new connection."""
-        return self.site_id, self.host, self.port, self.tls, self.authority, self.username, self.password, self.topic
+        address = self.host, self.port, self.private_allowed
+        return self.site_id, address, self.tls, self.authority, self.username, self.password, self.topic
 
     @property
     def state(self) -> "Broker.State":

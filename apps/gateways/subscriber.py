@@ -1,6 +1,7 @@
 """One broker's connection. A message is acknowledged only after its commit, so until then the broker keeps it."""
 
 import logging
+import socket
 import ssl
 import threading
 import time
@@ -13,6 +14,7 @@ from paho.mqtt.client import Client, MQTTMessage, topic_matches_sub
 from paho.mqtt.enums import CallbackAPIVersion, MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
+from apps.alerts.addresses import PrivateAddressError, connect
 from apps.gateways.inbox import OUTAGES, Inbox
 from apps.gateways.models import HEARTBEAT_S, Broker
 
@@ -101,6 +103,8 @@ class Subscriber(threading.Thread):
         try:
             self.client.connect(self.broker.host, self.broker.port, KEEPALIVE_S)
             self._open = True
+        except PrivateAddressError as error:
+            self._fail(str(error))
         except ssl.SSLCertVerificationError as error:
             self._fail(f"Its certificate is not trusted: {error.verify_message.rstrip('.')}.")
         except (ssl.SSLError, ConnectionResetError) as error:
@@ -159,9 +163,15 @@ class Subscriber(threading.Thread):
         self._news, self._messages, self._refusals, self._reported_at = {}, 0, 0, time.monotonic()
 
 
+class _GuardedClient(Client):
+    def _create_socket_connection(self) -> socket.socket:
+        """TLS is then set up on this socket, and checks the certificate against the name."""
+        return connect(self.host, self.port, self.connect_timeout)
+
+
 def _client(broker: Broker) -> Client:
     # With MQTT 3.1.1, which every broker speaks, a session that is not clean lasts until the broker expires it.
-    client = Client(
+    client = (Client if broker.private_allowed else _GuardedClient)(
         CallbackAPIVersion.VERSION2, broker.client_id, clean_session=False, manual_ack=True, reconnect_on_failure=False
     )
     if broker.username:

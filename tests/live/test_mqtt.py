@@ -46,7 +46,8 @@ def add_broker(mosquitto, kept_running):
 
     def add(site, **fields):
         usual = {"host": "127.0.0.1", "port": mosquitto.tls_port, "authority": mosquitto.authority}
-        added.append(Broker.objects.create(site=site, **{**usual, "username": USER, "password": PASSWORD, **fields}))
+        usual |= {"username": USER, "password": PASSWORD, "private_allowed": True}
+        added.append(Broker.objects.create(site=site, **usual | fields))
         if not fields.keys() - {"topic"}:
             eventually(lambda: fresh(added[-1]).state == "connected", 90)
         return added[-1]
@@ -106,6 +107,8 @@ def test_each_reason_for_not_connecting_is_named(mosquitto, add_broker, device, 
         ({"host": "localhost"}, "Hostname mismatch"),
         ({"port": mosquitto.port}, "Is this the broker's port for TLS?"),
         ({"tls": False}, "Does this port want TLS"),
+        ({"private_allowed": False}, "127.0.0.1 is a private address"),
+        ({"private_allowed": False, "host": "localhost"}, "localhost is a private address"),
         ({"port": free_port()}, "cannot be reached: Connection refused"),
     ]
     for broker, cause in [(add_broker(device.site, **fields), cause) for fields, cause in mistakes]:
@@ -174,10 +177,18 @@ def test_staff_set_up_a_broker_and_see_how_it_fares(
         page.get_by_label(label).fill(str(text))
     save()
     assert "# must come last" in page.content() and "not a certificate" in page.content()
-    for label, text in {"Topic": "a/+", "Password": PASSWORD, "Certificate authority": mosquitto.authority}.items():
+    assert "127.0.0.1 is a private address" in page.content() and not page.locator("[name=private_allowed]").count()
+    for label, text in {
+        "Host": "localhost",
+        "Topic": "a/+",
+        "Password": PASSWORD,
+        "Certificate authority": mosquitto.authority,
+    }.items():
         page.get_by_label(label).fill(text)
     save()
     broker = device.site.brokers.get()
+    assert "private address" in eventually(lambda: fresh(broker).error, 90)
+    device.site.brokers.update(host="127.0.0.1", private_allowed=True)  # as an administrator would
     eventually(lambda: fresh(broker).state == "connected", 90)
     mosquitto.publish(("a/<b>esp8266-7", dnms_line(T0)))
     eventually(lambda: fresh(broker).refusals)
@@ -195,9 +206,26 @@ def test_staff_set_up_a_broker_and_see_how_it_fares(
     page.get_by_label("Switched on").uncheck()
     save("_save")
     assert page.locator("#result_list .field-status").all_inner_texts() == ["Switched off"]
-    assert fresh(broker).password == PASSWORD
+    assert (fresh(broker).password, fresh(broker).private_allowed) == (PASSWORD, True)
+    page.goto(f"/admin/gateways/broker/{broker.pk}/change/")
+    page.get_by_label("Host").fill("localhost")
+    page.get_by_label("Password").fill(PASSWORD)
+    save()
+    assert (fresh(broker).host, fresh(broker).private_allowed) == ("localhost", False)
     page.goto(f"/admin/gateways/broker/{theirs.pk}/change/")
     assert "Perhaps it was deleted" in page.content()
+
+
+def test_an_administrator_may_use_a_private_address(mosquitto, device, make_user, page, sign_in):
+    sign_in(make_user(is_staff=True, is_superuser=True))
+    page.goto("/admin/gateways/broker/add/")
+    page.get_by_label("Site").select_option(str(device.site.pk))
+    page.get_by_label("Switched on").uncheck()
+    page.get_by_label("Host").fill("127.0.0.1")
+    page.get_by_label("Port").fill(str(mosquitto.tls_port))
+    with page.expect_navigation():
+        page.locator("[name=_save]").click()
+    assert device.site.brokers.get().private_allowed
 
 
 def test_those_who_may_only_look_do_not_see_the_password(add_broker, device, make_user, page, sign_in):

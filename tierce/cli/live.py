@@ -49,6 +49,7 @@ def add(address: str, slug: str, topic: str, ca_file: TextIO | None) -> None:
         broker = Broker.objects.filter(**which).first() or Broker(**which)
         broker.enabled, broker.tls, broker.authority = True, url.scheme == "mqtts", ca_file.read() if ca_file else ""
         broker.username, broker.password = unquote(url.username or ""), password
+        broker.private_allowed = True  # whoever runs commands here has the server's view of the network already
         broker.full_clean()
         broker.save()
         click.echo(f"Broker {broker.pk}, {broker}, is set up for {slug}. `tierce mqtt list` shows how it fares.")
