@@ -38,7 +38,8 @@ def summarise_frames(
     for window in windows([frames], 1800 if model else 43_200, MARGIN_S):
         (seconds,) = analyse([window], model)
         quarters = np.arange(window.start_s // QUARTER_S * QUARTER_S, window.end_s + QUARTER_S, QUARTER_S)
-        bounds, context = seconds["time_s"].searchsorted(quarters) + len(before), np.concatenate([before, seconds])
+        bounds = seconds["time_s"].searchsorted(quarters) + len(before)
+        context = np.concatenate([before.view(np.uint8), seconds.view(np.uint8)]).view(SECOND)  # not field by field
         tallies, before = Tallies.of(context, bounds[:-1], bounds[1:]), context[-MAX_PAUSE_S - 1 :]
         if offsets:
             tallies = tallies.placed(periods.slices()[weekday_and_hour(quarters[:-1], offsets)] % 3)

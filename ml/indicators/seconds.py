@@ -95,7 +95,7 @@ def measure_levels(window: Window) -> np.ndarray:
         if not len(frame):
             continue
         own, frame = run[frame[0] : frame[-1] + 1], frame - frame[0]  # the rest is only context
-        a, z, c = (own.energy() @ np.array([run.gains(weighting) for weighting in "AZC"], float).T)[frame].T
+        a, z, c = _weighted_energies(own).take(frame, axis=1)
         for total, values in (
             (covered, weight_us),
             (frames, is_first),
@@ -106,7 +106,7 @@ def measure_levels(window: Window) -> np.ndarray:
             total += np.bincount(cell, values, length)
         np.maximum.at(loudest, cell, a)
         np.maximum.at(longest, cell, own.duration_us[frame] / US)
-        few_bands[cell[_core_bands(own)[frame] < MIN_CORE_BANDS]] = 1
+        few_bands[cell[_has_few_bands(own)[frame]]] = 1
         if run.width == "broadband":
             broadband[cell] = 1
     there = np.flatnonzero(covered)
@@ -140,8 +140,17 @@ def _add_loudness(windows: Sequence[Window], results: list[np.ndarray]) -> None:
         seconds["loudness"] = loudness[end - len(seconds) : end]
 
 
-def _core_bands(run: Frames) -> np.ndarray:
-    return (run.tenths[:, [band in CORE_HZ for band in run.bands_hz]] != MISSING).sum(axis=1)
+def _weighted_energies(run: Frames) -> np.ndarray:
+    """(3, frames): A, Z and C. A long run goes in parts that stay in the processor's cache."""
+    gains = np.array([run.gains(weighting) for weighting in "AZC"], float)
+    return np.hstack([gains @ run[first : first + 2048].energy().T for first in range(0, len(run), 2048)])
+
+
+def _has_few_bands(run: Frames) -> np.ndarray:
+    core = [band in CORE_HZ for band in run.bands_hz]
+    if run.tenths.min() != MISSING:
+        return np.full(len(run), sum(core) < MIN_CORE_BANDS)
+    return (run.tenths[:, core] != MISSING).sum(axis=1) < MIN_CORE_BANDS
 
 
 def _add_sources(seconds: np.ndarray, hearing: Hearing, model: Model) -> None:

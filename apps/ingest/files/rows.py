@@ -47,7 +47,7 @@ class Rows:
         self._real = np.zeros(len(self._bands), bool)  # whether each column has a level
         self._absurd: dict[int, int] = {}  # a column's first line with an impossible level among real ones
         self._only_last: tuple[int, str] | None = None  # a fault, unless no frame follows it
-        self._summary_next = False
+        self._summary_next = self._has_holes = False
 
     def add(self, chunk: Chunk) -> None:
         if chunk.first_line > MAX_LINES or chunk.first_line * len(self._bands) > MAX_LEVELS:
@@ -63,7 +63,7 @@ class Rows:
         if self._only_last and rows[LINE][-1] > self._only_last[0]:
             raise InputError("Line {} {}.".format(*self._only_last))
         tenths, measured = self._tenths(levels_db, rows[LINE])
-        self.spool.write(tenths.data)
+        self.spool.write(np.ascontiguousarray(tenths).data)
         self._times.append(self._time_columns(rows).with_columns(rows[LINE], measured=measured))
         if self._totals:
             sampled = np.flatnonzero(measured)[:: max(len(rows) // _SAMPLED_ROWS, 1)]
@@ -100,6 +100,9 @@ class Rows:
     def take_levels(self, places: np.ndarray) -> np.ndarray:
         """`places` holds each row's place among the frames, or -1."""
         columns, width = self.real_columns(), len(self._bands)
+        as_written = not self._has_holes and np.array_equal(columns, range(width)) and places[0] == 0
+        if as_written and len(places) * width > spilling.MAX_IN_MEMORY and (np.diff(places) == 1).all():
+            return spilling.levels_in(self.spool, len(places), width)
         tenths = spilling.empty_levels(int(places.max()) + 1, len(columns))
         self.spool.seek(0)
         for first in range(0, len(places), 2**16):
@@ -133,7 +136,7 @@ class Rows:
 
     def _frames(self, rows: pl.DataFrame) -> tuple[pl.DataFrame, np.ndarray]:
         """The rows that have a time, and their levels. Empty rows, notes and repeated headers are not frames."""
-        levels_db, time = numbers(rows.select(self._bands)).to_numpy(order="c"), rows["time"]
+        levels_db, time = numbers(rows.select(self._bands)).to_numpy(), rows["time"]
         blank = ~np.isfinite(levels_db)
         timed, filled = time.str.contains(_TIMED).to_numpy(), ~blank.all(axis=1)
         if not timed.all():
@@ -188,7 +191,7 @@ class Rows:
         """And whether each row has a level. A whole column or row of 0, or of an impossible level, has none."""
         tenths = np.rint(levels_db * 10)
         if not ((valid := (levels_db >= MIN_DB) & (levels_db <= MAX_DB)).all()):
-            tenths[~valid] = MISSING
+            tenths[~valid], self._has_holes = MISSING, True
         tenths = tenths.astype(np.int16)
         real = valid & (tenths != 0)
         self._real |= real.any(axis=0)

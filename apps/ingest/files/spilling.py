@@ -2,6 +2,7 @@
 
 import mmap
 import tempfile
+from typing import IO
 
 import numpy as np
 
@@ -14,8 +15,12 @@ def empty_levels(frames: int, bands: int) -> np.ndarray:
     with tempfile.TemporaryFile() as file:  # the mapping keeps it for as long as the array lives
         for _ in range(0, 2 * frames * bands, 2**20):
             file.write(bytes(2**20))  # a full disk must fail here, and not as a signal when a page is touched
-        file.flush()
-        return np.ndarray((frames, bands), np.int16, mmap.mmap(file.fileno(), 0))
+        return levels_in(file, frames, bands)
+
+
+def levels_in(file: IO[bytes], frames: int, bands: int) -> np.ndarray:
+    file.flush()
+    return np.ndarray((frames, bands), np.int16, mmap.mmap(file.fileno(), 0))
 
 
 def release(tenths: np.ndarray) -> None:

@@ -75,7 +75,9 @@ class Chunk:
             rows = self._parse({*texts, *types}, types)
         except pl.exceptions.PolarsError:
             return None
-        alike = self.text.count(self.separator) == len(rows) * self.text.partition("\n")[0].count(self.separator)
+        # A short row shows by itself where the last column is one of the numbers.
+        usual = self.text[:MAX_LINE_CHARS].partition("\n")[0].count(self.separator)
+        alike = str(self.width - 1) in types or self.text.count(self.separator) == len(rows) * usual
         return rows if alike and not any(rows[name].has_nulls() for name in types) else None
 
     def cells(self, columns: Iterable[str]) -> pl.DataFrame:
