@@ -2,9 +2,11 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +19,8 @@ from ml.evaluation.report import Cell, Table
 
 TIERCE = (sys.executable, "-m", "tierce")
 FIGURES = {"LAeq": "laeq_db", "LA10": "la10_db", "LA50": "la50_db", "LA90": "la90_db", "Lden": "lden_db"}
-# It is given the file's LAeq column, so it has no bands to read or weight.
+PEER_LIMIT_S = 20
+# It is given the file's LAeq column, so it has no bands to read or weight. Tuned, pandas parses the dates for it.
 PEER = """
 import json, sys
 import noisemonitor as nm
@@ -32,6 +35,8 @@ class Run(NamedTuple):
     seconds: float
     peak_mb: int
     output: str
+    cpu_s: float
+    stopped: bool
 
     @property
     def figures(self) -> dict[str, float]:
@@ -40,9 +45,11 @@ class Run(NamedTuple):
 
     @property
     def cells(self) -> dict[str, Cell]:
+        if self.stopped:
+            return {"Seconds": f"stopped at {self.seconds:.0f}"}
         figures = self.figures if self.output.startswith("{") else {}
         levels = {label: f"{level_db:.2f}" for label, level_db in figures.items() if level_db is not None}
-        return {"Seconds": f"{self.seconds:.1f}", "Peak MB": self.peak_mb, **levels}
+        return {"Seconds": f"{self.seconds:.1f}", "CPU s": f"{self.cpu_s:.1f}", "Peak MB": self.peak_mb, **levels}
 
 
 def write_log(path: Path, days: float, *, bands: bool = True) -> Path:
@@ -63,16 +70,28 @@ def write_log(path: Path, days: float, *, bands: bool = True) -> Path:
     return path
 
 
-def run(*command: object, **environment: str) -> Run:
+def run(*command: object, limit_s: float | None = None, **environment: str) -> Run:
     """From start to exit. The memory is that of its largest process."""
     began = time.perf_counter()
-    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE, text=True, env=os.environ | environment)
+    process = subprocess.Popen(
+        list(map(str, command)),
+        stdout=subprocess.PIPE,
+        text=True,
+        env=os.environ | environment,
+        process_group=0 if limit_s else None,
+    )
     assert process.stdout
+    watchdog = threading.Timer(limit_s or 0, os.killpg, [process.pid, signal.SIGKILL])
+    if limit_s:
+        watchdog.start()
     output = process.stdout.read()
+    stopped = bool(limit_s and time.perf_counter() - began >= limit_s)
+    watchdog.cancel()
     _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status and not stopped:
         raise SystemExit(f"This failed: {command}")
-    return Run(time.perf_counter() - began, round(usage.ru_maxrss * 1024 / 1e6), output)
+    peak_mb, cpu_s = round(usage.ru_maxrss * 1024 / 1e6), usage.ru_utime + usage.ru_stime
+    return Run(time.perf_counter() - began, peak_mb, output, cpu_s, stopped)
 
 
 def analyze(path: Path) -> Run:
@@ -80,7 +99,7 @@ def analyze(path: Path) -> Run:
 
 
 def noisemonitor(path: Path, *, tuned: bool = False) -> Run:
-    return run(sys.executable, "-c", PEER, path, *["tuned"] * tuned)
+    return run(sys.executable, "-c", PEER, path, *["tuned"] * tuned, limit_s=None if tuned else PEER_LIMIT_S)
 
 
 def imports(path: Path, home: Path) -> dict[str, Run]:
@@ -96,7 +115,7 @@ def table(days: float, folder: Path) -> Table:
     full, broadband = write_log(folder / "bands.csv", days), write_log(folder / "laeq.csv", days, bands=False)
     runs = {
         "`analyze --levels-only`, from 29 bands": analyze(full),
-        "noisemonitor, from that file's LAeq column": noisemonitor(full),
+        "noisemonitor as documented, from that file's LAeq column": noisemonitor(full),
         "noisemonitor, with pandas parsing the dates": noisemonitor(full, tuned=True),
         "`analyze --levels-only`, a file of LAeq alone": analyze(broadband),
         "noisemonitor, that file, with pandas parsing the dates": noisemonitor(broadband, tuned=True),

@@ -1,5 +1,6 @@
 """Commands that work on files, with no server."""
 
+import gc
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -39,13 +40,17 @@ def analyze(
     **options: Any,
 ) -> None:
     """Summarise meters' files and tables of levels."""
+    gc.disable()  # or it goes over the libraries again and again as they load, and once more at the end
     import orjson
 
+    import apps.ingest.files.reader  # noqa: F401
     from ml.errors import InputError
     from ml.indicators.clock import DayPeriods
     from ml.indicators.recording import summarise_frames
     from ml.presence.model import current_model
 
+    gc.freeze()
+    gc.enable()
     failed, day_periods = False, DayPeriods.parse(periods)
     for path in paths:
         try:
