@@ -10,7 +10,7 @@ const QUESTIONS = {
   weighting: () => gettext("Are the levels A-weighted? The file does not settle it, and it changes every figure."),
   date_order: () => gettext("Does the day or the month come first? The dates can be read both ways."),
   zone: () => gettext("Which time does the meter's clock keep? The file has times that this zone skips in spring. For a clock that never changes, give an offset such as UTC+1."),
-  only: () => gettext("Which part is this sensor's? The file holds several sheets, sensors or channels."),
+  only: () => gettext("Which part is to be read? The file holds several sheets, sensors, channels or sets of levels."),
   start: () => gettext("When did the recording start? The file has no dates."),
 }
 

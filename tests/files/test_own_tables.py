@@ -86,6 +86,11 @@ def test_series_under_each_other_are_not_mixed(read):
     assert "share each time" in str(read(table("Time,LAeq", "{},50") + table("", "{},60")).remarks[0])
 
 
+def test_a_lone_row_under_the_word_overall_is_no_frame(read):
+    recording = read(table("Time,LAeq", "{},50") + f"\nOverall\n{FIRST},80\n")
+    assert (len(recording.frames), recording.left_out) == (4, {"summary rows": 1})
+
+
 def test_a_row_for_each_band_is_refused(read):
     with pytest.raises(InputError, match="Each row holds one band"):
         read(table("Time,Frequency (Hz),LAeq", "{},500,50", "{},1000,60"))
@@ -110,6 +115,16 @@ def test_a_row_for_each_band_is_refused(read):
 def test_times_are_read_as_the_table_gives_them(read, header, row, offset_h):
     frames = read(table(f"{header},LAeq", f"{row},50", step_s=3600), zone=PARIS).frames
     assert frames.start_us.tolist() == [FIRST_US + (hour - offset_h) * 3600e6 for hour in range(4)]
+
+
+@pytest.mark.parametrize(("name", "cells"), [("Hour", "0 1 2 5"), ("Time", "0 0.04166667 0.08333333 0.20833333")])
+def test_a_time_of_day_may_be_a_number(read, name, cells):
+    frames = read(f"Date,{name},LAeq\n" + "".join(f"2024-03-15,{cell},50\n" for cell in cells.split())).frames
+    assert frames.start_us.tolist() == [FIRST_US + (hour - 10) * 3600e6 for hour in (0, 1, 2, 5)]
+
+
+def test_a_footer_that_leaves_the_weighting_in_doubt_is_asked_about(read):
+    assert choices(read, table("time,100,125,160", "{},50,50,50") + "All levels are A-weighted\n") == ["A", "Z"]
 
 
 def test_a_year_that_may_be_at_either_end_is_remarked_on(read):

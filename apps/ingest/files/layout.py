@@ -44,6 +44,10 @@ class Layout:
     zone: ZoneInfo | None  # the same, where it gives a name
     source: int | None  # a column that names each row's sensor
 
+    def given_footer(self, text: str) -> "Layout":
+        """A note under the table, like a title, may put a plain file's weighting in doubt."""
+        return replace(self, maker=makers.UNKNOWN) if self.maker is makers.PLAIN and _HINT_OF_A.search(text) else self
+
 
 class _Line:
     def __init__(self, number: int, cells: list[str]) -> None:

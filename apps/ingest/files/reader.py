@@ -1,5 +1,6 @@
 """The one reader: a meter's export, or a table that someone made, to frames."""
 
+import re
 import tempfile
 from collections import Counter
 from collections.abc import Callable
@@ -99,10 +100,12 @@ def _read_sheet(sheet: Sheet, options: Options, advanced: Callable[[], object]) 
         raise NoFramesError("No header was found: there is no table in it.")
     layout = find_layout(head, options.only)
     with tempfile.SpooledTemporaryFile(2**24) as spool:
-        rows = Rows(layout, spool, options.only)
+        rows, ending = Rows(layout, spool, options.only), ""
         for chunk in table.chunks(head, sheet.text, layout.skipped, layout.separator, len(layout.header)):
             rows.add(chunk)
+            ending = chunk.text[-2000:]
             advanced()
+        layout = layout.given_footer("\n".join(re.findall(r"(?m)^\D.*", ending)))
         times, chosen = rows.take_times()
         start_us, duration_us, clock = frame_times(times, layout, options)
         bands_hz = tuple(layout.levels.bands_hz[column] for column in rows.real_columns())

@@ -122,6 +122,10 @@ class Rows:
         summary = pl.lit(False)
         if rows.schema["0"] == pl.String and 0 not in self.layout.times.indices:
             summary = pl.col("0").str.contains(_SUMMARY).fill_null(False)
+        if CELLS in rows and rows.schema["0"] == pl.String:  # a lone row under such a word
+            timed = pl.col("time").str.contains(_TIMED)
+            word = pl.col("0").str.contains(_SUMMARY) & pl.all_horizontal(pl.col(self._bands).is_null())
+            summary |= (word.shift() & timed & ~timed.shift(-1, fill_value=False)).fill_null(False)
         if (mark := self.layout.maker.summary_after) and (self._summary_next or mark in chunk.text):
             for line, text in enumerate(chunk.text.split("\n"), chunk.first_line):
                 if mark in text or not re.search(r"\w", text):

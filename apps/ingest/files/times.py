@@ -1,7 +1,7 @@
 """Which of a table's columns say when each frame was, and their cells as numbers."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
@@ -30,6 +30,7 @@ class Moment:
     form: str  # `stamp`, `date and clock`, `clock`, `parts`, `packed` or `number`
     name: str
     date: str = stamps.NO_DATE  # of a clock
+    clock_unit_s: int | None = None  # of a time of day that is a number: an hour, or a spreadsheet's day
 
     def text(self) -> pl.Expr:
         cells = [pl.col(str(index)).str.strip_chars().replace("", None) for index in self.indices]
@@ -37,6 +38,11 @@ class Moment:
             # A spreadsheet's date cell comes with a midnight, or as a count of days.
             days = cells[0].str.extract(f"^({_SERIAL})$").cast(pl.Int32) - stamps.SPREADSHEET_1970
             date = pl.coalesce(days.cast(pl.Date).cast(pl.String), cells[0].str.strip_suffix(" 00:00:00"))
+            if self.clock_unit_s:
+                count = cells[1].str.replace(",", ".").cast(pl.Float64, strict=False)
+                millis = (count * self.clock_unit_s * 1000).round().cast(pl.Int64, strict=False)
+                clock = pl.when(millis.is_between(0, 86_399_999)).then(millis * 1_000_000).cast(pl.Time)
+                cells[1] = pl.coalesce(clock.dt.to_string("%H:%M:%S%.3f"), cells[1])
             return pl.concat_str(date, cells[1], separator=" ", ignore_nulls=True)
         if self.form == "parts":
             padded = [cell.str.replace(r"^(\d)\b", "0$1") for cell in cells] + [pl.lit("00")] * 2
@@ -137,6 +143,12 @@ def _moment(kinds: dict[Column, str], title: str) -> Moment | None:
         return of("date and clock", first["date"], first["clock"])
     if all(part in parts for part in _PARTS[:4]):
         return of("parts", *(parts[part] for part in _PARTS if part in parts))
+    if "date" in first:
+        # Hours that count from 1 to 24 may mark either end, so only those from 0 are taken.
+        if "hour" in parts and "0" in parts["hour"].cells and "minute" not in parts:
+            return replace(of("date and clock", first["date"], parts["hour"]), clock_unit_s=3600)
+        if "time" in parts and _all_match(parts["time"], r"0([.,]\d+)?") and max(map(len, parts["time"].cells)) > 6:
+            return replace(of("date and clock", first["date"], parts["time"]), clock_unit_s=86_400)
     if "clock" in first:
         # A title may hold other dates too, such as that of a calibration.
         lines = [line for line in title.splitlines() if not _OTHER_DATE.search(line)]

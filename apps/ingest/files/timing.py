@@ -124,7 +124,7 @@ def _from_stamps(
             return wall_us - first_s * US, lengths_us
     if rows["offset_s"].null_count() == len(rows):
         utc_us = _from_wall(wall_us, layout, rows[LINE], options.zone, clock)
-        if lengths_us is not None and clock.zone_used and clock.offsets:
+        if lengths_us is not None and (clock.zone_used or layout.zone) and clock.offsets:
             lengths_us = _across_clock_changes(utc_us, lengths_us, clock.offsets)
         return utc_us, lengths_us
     if rows["offset_s"].has_nulls():
@@ -140,7 +140,7 @@ def _from_stamps(
 def _from_wall(
     wall_us: np.ndarray, layout: Layout, lines: pl.Series, zone: ZoneInfo | None, clock: Clock
 ) -> np.ndarray:
-    if (offset_s := layout.offset_s) is None and layout.zone and layout.zone != zone:
+    if (offset_s := layout.offset_s) is None and layout.zone:
         zone = layout.zone
         clock.remarks.append(Remark(gettext_noop("The times are in %(zone)s, as the file says."), {"zone": zone.key}))
     clock.offsets = zone_offsets(zone) if zone else lambda asked_s: np.full_like(asked_s, offset_s or 0)
@@ -149,7 +149,7 @@ def _from_wall(
     if zone is None:
         clock.kind = "local"
         return wall_us
-    clock.zone_used = True
+    clock.zone_used = layout.zone is None
     return _localise(wall_us, zone, lines, clock)
 
 

@@ -34,7 +34,7 @@ def settle(
     sure = shown if shown and misfits[shown] <= SURE_DB else None
     if layout.levels.choices and misfits and misfits[best] > NEAR_DB:
         raise which_one(
-            f"The bands hold only a part of the sound, and miss the broadband level by {misfits[best]:.0f} dB. "
+            f"The bands hold only a part of the sound, and miss the broadband level by {misfits[said or best]:.0f} dB. "
             "Either that column or the bands can be read",
             layout.levels.choices,
         )
