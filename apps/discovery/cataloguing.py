@@ -11,7 +11,7 @@ from apps.discovery.models import Catalogue, Source
 from apps.jobs.running import Work
 from apps.sensors.models import Sensor
 from apps.soundscape import stored
-from ml.acoustics.bands import STANDARD_HZ
+from ml.acoustics.bands import STANDARD_HZ, to_db, to_energy
 from ml.discovery.components import MIN_BANDS, factorise, pursue
 from ml.discovery.portraits import portrait
 from ml.errors import InputError
@@ -95,10 +95,11 @@ def explain(catalogue: Catalogue, time_s: int) -> list[dict[str, Any]]:
     second[~spectra.any(axis=0)] = np.nan
     if np.isnan(second).all() or any(a <= time_s < b for _, a, b in stored.exclusions([catalogue.sensor_id])):
         return []
-    named, parts = labels(catalogue), {}
+    named = labels(catalogue)
+    parts: dict[str, float] = {}
     for number, level_db in pursue(second, spectra).items():
-        parts[named[number]] = parts.get(named[number], 0) + 10 ** (level_db / 10)
+        parts[named[number]] = parts.get(named[number], 0) + float(to_energy(level_db))
     return [
-        {"label": label, "laeq_db": round(10 * np.log10(energy), 1), "share": round(energy / sum(parts.values()), 3)}
+        {"label": label, "laeq_db": to_db(energy).round(1), "share": round(energy / sum(parts.values()), 3)}
         for label, energy in sorted(parts.items(), key=lambda part: -part[1])
     ]

@@ -64,6 +64,6 @@ def neighbours(sensor: Sensor, among: QuerySet[Sensor]) -> list[Sensor]:
     near = (
         Placement.objects.filter(pk__in=last.values("pk"))
         .annotate(away=Distance("position", sensor.placement.position))
-        .filter(away__lte=NEIGHBOUR_M)
+        .filter(away__lte=NEIGHBOUR_M)  # type: ignore[misc]
     )
     return [placement.sensor for placement in near.select_related("sensor").order_by("away", "pk")[:NEIGHBOURS]]

@@ -66,7 +66,7 @@ def figures(source: Source, periods: Sequence[Period], when: When = When()) -> d
                 (key, start_s, end_s), codes = periods[row], unpack(bytes(seconds)).copy()
                 for first_s, last_s in (span[1:] for span in excluded if span[0] == key):
                     codes[max(first_s - quarter_s, 0) : max(last_s - quarter_s, 0)] = GAP
-                added = sums(codes[max(start_s - quarter_s, 0) : end_s - quarter_s])
+                added = list(sums(codes[max(start_s - quarter_s, 0) : end_s - quarter_s]))
             totals[row] += added
     covered_s, heard_s, energy = totals.T
     with np.errstate(invalid="ignore"):

@@ -39,8 +39,8 @@ def recurring_page(request: HttpRequest, id: str) -> HttpResponse:
     sensor = api.sensor_for_page(request, id)
     allowed = {action: may(request.user, action, sensor.site) for action in ACTIONS}
     job = Job.objects.unfinished().filter(user=request.user.pk or 0, arguments__sensor=sensor.pk).first()
-    page = {"sensor": sensor.slug, "path": sensor.page_path, "may": allowed, "job": job and job.describe()}
-    page |= {"map": sensor.site.map_path, "max_name": MAX_NAME}
+    paths = {"path": sensor.page_path, "map": sensor.site.map_path}
+    page = {"sensor": sensor.slug, **paths, "may": allowed, "job": job and job.describe(), "max_name": MAX_NAME}
     return render(request, "discovery/recurring.html", {"site": sensor.site, "sensor": sensor, "page": page})
 
 
@@ -68,7 +68,7 @@ class Action(APIView):
         job = job or Job.make(self.request.user, sensor.site, function, arguments, queue="learning")
         return Response(job.describe(), 202)
 
-    def naming(self, site: Site, but: int | None = None) -> dict[str, Any]:
+    def naming(self, site: Site, but: int = 0) -> dict[str, Any]:
         """In a transaction, which then holds the site's names."""
         if not (wanted := Naming(data=self.request.data)).is_valid():
             raise InputError(_("Give a name of at most %(count)s characters.") % {"count": MAX_NAME})
