@@ -1,7 +1,7 @@
 from django.contrib import admin
 from django.contrib.auth.views import LoginView, LogoutView
 from django.urls import include, path, re_path
-from django.views.i18n import JavaScriptCatalog, set_language
+from django.views.i18n import set_language
 from drf_spectacular.views import SpectacularSwaggerSplitView
 
 from apps.ingest.views import FramesView
@@ -34,7 +34,6 @@ APPS = (
 urlpatterns = [
     *(path("", include(f"apps.{name}.urls")) for name in APPS),
     path("language/", set_language, name="set_language"),
-    path("words.js", JavaScriptCatalog.as_view(packages=["apps.maps"]), name="words"),
     path("sign-in/", LoginView.as_view(template_name="sign_in.html"), name="sign-in"),
     path("sign-out/", LogoutView.as_view(), name="sign-out"),
     path("admin/", admin.site.urls),

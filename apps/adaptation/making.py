@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from django.conf import settings
 from django.contrib.auth.models import User
+from django.template.defaultfilters import floatformat
 from django.utils.translation import gettext as _
 
 from apps.adaptation.gathering import gather
@@ -37,8 +38,8 @@ def make_model(
     material, minutes = gather(site, np.random.default_rng(seed))
     if minutes < MIN_MINUTES:
         raise InputError(
-            _("%(site)s has %(minutes).1f minutes of frames in which sources were judged. Adapting takes ten.")
-            % {"site": site, "minutes": minutes}
+            _("%(site)s has %(minutes)s minutes of frames in which sources were judged. Adapting takes ten.")
+            % {"site": site, "minutes": floatformat(minutes, 1)}
         )
     current = models_of([site.pk])[site.pk]
     with tempfile.TemporaryDirectory(prefix="tierce-adapt-") as name:

@@ -1,5 +1,6 @@
 """An adapted model's scores beside those of the one that was live, in words."""
 
+from django.template.defaultfilters import floatformat
 from django.utils.translation import gettext as _
 
 from apps.soundscape.indicators import SOURCE_LABELS
@@ -19,7 +20,7 @@ def rows(model: SiteModel) -> list[tuple[str, str, str]]:
     }
     before, now = model.scores["current"], model.scores["adapted"]
     return [
-        (text, f"{100 * before[name]:.1f} %", f"{100 * now[name]:.1f} %")
+        (text, f"{floatformat(100 * before[name], 1)} %", f"{floatformat(100 * now[name], 1)} %")
         for name, text in meanings.items()
         if now[name] is not None
     ]

@@ -1,4 +1,5 @@
 import time
+from contextlib import suppress
 from dataclasses import asdict
 from functools import cache
 from typing import Any
@@ -9,9 +10,11 @@ from django.contrib.auth.models import AnonymousUser
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.urls import reverse
+from django.utils import translation
 from django.utils.translation import gettext_lazy as _
 from django.views.decorators.clickjacking import xframe_options_exempt
 from django.views.decorators.gzip import gzip_page
+from django.views.i18n import JavaScriptCatalog
 
 from apps.maps.features import site_columns
 from apps.maps.tiles import allow_tiles
@@ -52,9 +55,22 @@ def site_page(request: HttpRequest, slug: str) -> HttpResponseBase:
 def embedded_page(request: HttpRequest, slug: str) -> HttpResponseBase:
     """For a frame in any other page, which is safe because it shows and does only what the public may."""
     request.user = AnonymousUser()
+    _speak_as_asked(request)
     if site := Site.objects.visible_to(request.user).filter(slug=slug).first():
         return _map(request, site, embedded=True)
     return render(request, "404.html", {"embedded": True}, status=404)
+
+
+@gzip_page
+def words(request: HttpRequest) -> HttpResponseBase:
+    """The scripts' catalogue. A page names its own language, which need not be the visitor's."""
+    _speak_as_asked(request)
+    return JavaScriptCatalog.as_view(packages=["apps.maps"])(request)
+
+
+def _speak_as_asked(request: HttpRequest) -> None:
+    with suppress(LookupError):
+        translation.activate(translation.get_supported_language_variant(request.GET.get("lang", "")))
 
 
 def _map(request: HttpRequest, site: Site, *, embedded: bool = False) -> HttpResponseBase:

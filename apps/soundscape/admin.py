@@ -6,6 +6,7 @@ from django import forms
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.template.defaultfilters import floatformat
 from django.template.response import TemplateResponse
 from django.utils.translation import gettext_lazy as _
 
@@ -46,7 +47,9 @@ def analyse_again(page: admin.ModelAdmin, request: HttpRequest, sensors: QuerySe
     )
     queued_s = sum(reanalyse(sensor, start_s, end_s) for sensor in sensors)
     page.message_user(
-        request, _("%(hours).1f hours of frames will be analysed again, behind live data.") % {"hours": queued_s / 3600}
+        request,
+        _("%(hours)s hours of frames will be analysed again, behind live data.")
+        % {"hours": floatformat(queued_s / 3600, 1)},
     )
     return None
 

@@ -33,13 +33,12 @@ export function follow(onChange) {
 
   connect(`/ws/sites/${site.slug}?form=columns${site.embedded ? '&anonymous=true' : ''}`, {
     async onOpen() {
-      held = []
-      try {
-        latest = bySlug(await getJson(COLUMNS))
-        held.forEach(apply)
-      } finally {
-        held = null
-      }
+      const own = (held = [])
+      const columns = await getJson(COLUMNS)
+      if (held !== own) return // its socket was lost meanwhile, and a newer one may have said more
+      latest = bySlug(columns)
+      held.forEach(apply)
+      held = null
       changed()
       showConnection('live', gettext("Live"))
     },
@@ -49,6 +48,7 @@ export function follow(onChange) {
       changed()
     },
     onLost() {
+      held = null
       showConnection('lost', gettext("Reconnecting…"))
       // If access has ended, the page itself asks to sign in.
       request(COLUMNS).catch(({ status }) => status === 404 && location.reload())

@@ -14,12 +14,15 @@ function monthStart(timeS, months = 0) {
   return fromWallClock(stamp(Date.UTC(year, month - 1 + months) / 1000).slice(0, 19))
 }
 
-/** The last night that is over. */
-function lastNight() {
+/** The night that ends on this time's date, or so many days on. */
+function nightTo(timeS, days = 0) {
   const { day, night } = site.periods
-  const morningS = midnight(now(), now() < atHour(now(), day) ? -1 : 0)
+  const morningS = midnight(timeS, days)
   return [atHour(midnight(morningS, night > day ? -1 : 0), night), atHour(morningS, day)]
 }
+
+/** The last night that is over. */
+const lastNight = () => nightTo(now(), now() < nightTo(now())[1] ? -1 : 0)
 
 export const PRESETS = {
   hour: [gettext("Last hour"), () => [minute() - 3600, minute()]],
@@ -42,9 +45,13 @@ export function preset(name) {
 export const presetOf = (time) =>
   time && Object.keys(PRESETS).find((name) => preset(name).startS === time.startS && preset(name).endS === time.endS)
 
-/** The period before (-1) or after (1), in whole months or local days if it is made of them. */
+/** The period before (-1) or after (1), in whole months or local days if it is made of them. A night goes to a night. */
 export function shifted(time, way) {
   const { startS, endS } = time
+  if (`${nightTo(endS)}` === `${[startS, endS]}`) {
+    const night = nightTo(endS, way)
+    return { ...time, startS: night[0], endS: night[1] }
+  }
   const days = Math.round((endS - startS) / DAY_S)
   let move = (timeS) => timeS + way * (endS - startS)
   if (startS === monthStart(startS) && endS === monthStart(endS)) move = (timeS) => monthStart(timeS, way * Math.round(days / 30.44))

@@ -10,7 +10,7 @@ import { changes, readingsOf } from './readings.js'
 import { Scale } from './scale.js'
 import { indicators } from './site.js'
 import { Table } from './table.js'
-import { view } from './view.js'
+import { change, view } from './view.js'
 
 const FEWEST = 4 // sensors, for an estimate
 
@@ -50,7 +50,7 @@ export class Stage {
       const [later, earlier] = await Promise.all([time && readingsOf(time), minus && readingsOf(minus)])
       loaded = { later, earlier }
     } catch (error) {
-      problem = failure(error, () => this.load().then(() => this.colour()))
+      problem = failure(error, () => change({ time }))
     }
     if (turn !== this.#turns.readings) return
     ;[this.#loaded, this.#problem] = [loaded, problem]

@@ -6,6 +6,7 @@ import { indicators, site } from './site.js'
 
 const [FIRST_S, LAST_S] = [0, 32_503_680_000] // the years 1970 to 3000
 const listeners = []
+const lang = site.embedded ? new URLSearchParams(location.search).get('lang') : null
 
 /** Whatever is wrong in an address is left at its default. */
 function read() {
@@ -61,7 +62,7 @@ export function change(changes) {
   Object.assign(view, changes)
   // Back closes a panel, as people expect on a phone. A frame leaves its host's history alone.
   const opens = !wasOpen && (view.sensor || view.street) && !site.embedded
-  history[opens ? 'pushState' : 'replaceState'](null, '', `${site.embedded ? location.pathname : site.path}?${address()}`)
+  history[opens ? 'pushState' : 'replaceState'](null, '', `${site.embedded ? location.pathname : site.path}?${address({ lang })}`)
   return Promise.all(listeners.map((listener) => listener(changes)))
 }
 

@@ -37,7 +37,7 @@ export function hourChart(steps, onPick) {
       const opacity = step.presence[source] ?? 0
       parts.push(svg('rect', { ...column, 'data-source': source, y: laneY(lane), height: LANE - 2, opacity }))
     })
-    const title = svg('title', {}, `${time}: ${number(step.laeq_db, 1)} dB(A)`)
+    const title = svg('title', {}, `${time} · ${number(step.laeq_db, 1)} dB(A)`)
     parts.push(svg('rect', { ...column, class: 'minute', y: 0, height: laneY(3), onclick: () => onPick(step) }, title))
   })
   parts.push(svg('path', { class: 'level', d: line, 'pointer-events': 'none' }))

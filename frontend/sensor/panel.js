@@ -19,6 +19,7 @@ const WEEKDAYS = { weekdays: '1,2,3,4,5', weekends: '6,7' }
 
 function stateOf(sensor) {
   const { state, end_s, ambiance, coverage } = sensor
+  if (view.time && !sensor.sensor) return describe(view.time)
   if (view.time) return `${describe(view.time)} · ${fill(gettext("Measured for %(share)s of the time"), { share: percent(coverage ?? 0) })}`
   if (!end_s) return state === 'paused' ? gettext("Paused") : gettext("Not heard yet")
   if (isStale(sensor)) {
@@ -68,11 +69,15 @@ export class Panel {
 
   async show() {
     const subject = view.sensor ? `sensor ${view.sensor}` : view.street && `street ${view.street}`
-    if (subject === this.#subject) return this.#update()
+    // A link may name a sensor that shows only later, as a retired one does once a period is chosen.
+    const isFound = byId('panel').hidden && view.sensor && this.#find()
+    if (subject === this.#subject && !isFound) return this.#update()
     this.#subject = subject
     const name = !view.sensor && view.street
-    const street = name && (await streetsLike(name).catch(() => [])).find((each) => each.name === name)
+    const streets = name ? await streetsLike(name).catch(() => null) : []
     if (subject !== this.#subject) return
+    if (!streets) this.#subject = undefined // so that it is asked for again
+    const street = streets?.find((each) => each.name === name)
     // A sensor that has never been heard can say nothing of the street.
     const nearest = street && (street.sensors.find(({ sensor }) => latest.get(sensor)?.end_s) ?? street.sensors[0])
     this.#open(street || null, street ? nearest?.sensor : view.sensor)
@@ -160,7 +165,7 @@ export class Panel {
       this.#controls.playPeriod(seconds(found.start), seconds(found.start) + found.duration_s)
       byId('player').scrollIntoView({ block: 'nearest' })
     } catch (error) {
-      byId('period-problem').textContent = error.message
+      if (slug === this.#slug) byId('period-problem').textContent = error.message
     }
   }
 }

@@ -54,9 +54,9 @@ def _export(request: Request, slug: str) -> Export:
 def _refusal(request: Request, export: Export, form: Format) -> str | None:
     """Why the caller cannot have it even from a job."""
     if excess := export.excess(form, plan.USERS):
-        return f"{excess} {_('Ask for less time, fewer sensors or longer steps.')}"
+        return excess + " " + _("Ask for less time, fewer sensors or longer steps.")
     if not request.user.is_authenticated and (excess := export.excess(form, plan.VISITORS_JOB)):
-        return f"{excess} {_('Ask for less, or sign in for higher limits.')}"
+        return excess + " " + _("Ask for less, or sign in for higher limits.")
     return None
 
 
