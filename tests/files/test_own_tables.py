@@ -86,6 +86,11 @@ def test_series_under_each_other_are_not_mixed(read):
     assert "share each time" in str(read(table("Time,LAeq", "{},50") + table("", "{},60")).remarks[0])
 
 
+def test_a_column_of_notes_splits_nothing(read):
+    rows = [f"2024-03-15 10:00:0{second},{note},50" for second, note in enumerate(["car", "dog", "car", "dog"])]
+    assert len(read("\n".join(["Time,Name,LAeq", *rows])).frames) == 4
+
+
 def test_a_lone_row_under_the_word_overall_is_no_frame(read):
     recording = read(table("Time,LAeq", "{},50") + f"\nOverall\n{FIRST},80\n")
     assert (len(recording.frames), recording.left_out) == (4, {"summary rows": 1})

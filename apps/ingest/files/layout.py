@@ -168,14 +168,14 @@ def _source(columns: list[Column], rows: list[list[str]], times: TimeColumns) ->
     """The column that tells several series apart, by its name or because its words take turns at each time."""
     moments = [tuple(cell for i in times.stamp.indices for cell in row[i : i + 1]) for row in rows]
     repeating = [c for c in columns if len(c.cells) == len(rows) and len(set(c.cells)) < len(rows)]
-    if len(set(moments)) < len(rows):
+    if 4 * len(set(moments)) <= 3 * len(rows):
         if bands := next((c for c in columns if _BAND_COLUMN.fullmatch(tidy(c.name)) and len(set(c.cells)) > 1), None):
             raise InputError(f"Each row holds one band, as the column {bands.name!r} says. Give each band a column.")
-        for column in repeating if 4 * len(set(moments)) <= 3 * len(rows) else ():
+        for column in repeating:
             if not column.has_numbers and len(set(zip(moments, column.cells, strict=True))) == len(rows):
                 return column.index
     named = [c for c in columns if _SOURCE.fullmatch(tidy(c.name))]
-    named += [c for c in repeating if tidy(c.name) in ("id", "name")]
+    named += [c for c in repeating if tidy(c.name) == "id"]
     return max(named, key=lambda column: len(set(column.cells)) > 1).index if named else None
 
 
