@@ -45,7 +45,7 @@ export function showError(estimates, scale) {
     const [miss, guess] = [error.rms, error.mean_of_others].map((each) => `${number(each * scale.factor, 1)}\u00a0${unit}`)
     return fill(gettext("Leave-one-out error: %(miss)s, against %(guess)s for a plain average."), { miss, guess })
   }
-  const lines = estimates.map((estimate, index) => `${estimates.length > 1 ? `${'AB'[index]}: ` : ''}${sentence(estimate)}`)
+  const lines = estimates.map((estimate, index) => `${estimates.length > 1 ? `${'AB'[index]} · ` : ''}${sentence(estimate)}`)
   if (estimates.some(({ error }) => error)) lines.push(gettext("Colour fades where no sensor supports it."))
   byId('estimate-note').textContent = lines.join('\n')
 }

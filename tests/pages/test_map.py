@@ -13,6 +13,14 @@ from tests.product import eventually
 from tests.sensors import just_now, street
 
 HERE = f"{LAT},{LON},17"
+HOLD_FIRST_STATE = """
+WebSocket = class extends WebSocket { constructor(to) { window.socket = super(to) } }
+const parse = Response.prototype.json
+Response.prototype.json = async function () {
+  const body = await parse.call(this)
+  if (this.url.includes('/columns') && !window.release) await new Promise((resolve) => (window.release = resolve))
+  return body
+}"""
 
 
 def test_a_marker_follows_its_sensor_and_the_layer(page, device):
@@ -64,6 +72,22 @@ def test_the_map_catches_up_after_a_lost_connection(page, product, device):
     expect(page.locator("#connection")).to_have_text("Live")
 
 
+def test_the_late_state_of_a_lost_connection_does_not_replace_a_newer_one(page, device):
+    device.send_level(just_now(5), 50)
+    device.settle()
+    page.add_init_script(HOLD_FIRST_STATE)
+    page.goto(f"{device.site.map_path}?show=laeq_db&table=1")
+    eventually(lambda: page.evaluate("Boolean(window.release)"))
+    page.evaluate("socket.close()")
+    expect(page.locator("#connection")).to_have_text("Live")
+    device.send_level(just_now(1), 80)
+    chip = row_of(page, device).locator(".chip")
+    expect(chip).to_have_text("77")
+    page.evaluate("release()")
+    page.get_by_role("radio", name="Noise level").dispatch_event("change")
+    assert chip.inner_text() == "77"
+
+
 def test_sensors_come_and_go_with_no_reload(page, make_site, make_device):
     site = make_site()
     open_map(page, site)
@@ -85,7 +109,10 @@ def test_the_first_drawing_needs_no_answer_from_the_api(page, device):
     page.route("**/api/**", lambda route: None)
     page.goto(f"{device.site.map_path}?show=laeq_db&at={HERE}")
     eventually(lambda: is_coloured(pixel(page, "sensors", dy=-10), "laeq_db", 61))
-    assert not page.evaluate("performance.getEntriesByType('resource').some(({ name }) => name.includes('/sensor/'))")
+    fetched = page.evaluate("performance.getEntriesByType('resource').map(({ name }) => name)")
+    named = page.locator("link[rel=modulepreload], script[src]").evaluate_all("all => all.map(e => e.href ?? e.src)")
+    assert not [name for name in fetched if "/sensor/" in name]
+    assert {name for name in fetched if name.endswith(".js")} <= set(named), "no module may wait for another to name it"
 
 
 def test_the_panel_shows_figures_and_the_hour_and_the_map_downloads(page, device, accessible):

@@ -138,6 +138,23 @@ def test_presets_and_steps_keep_to_local_days_and_months(page, quay):
     assert "preset=night" in page.get_by_label("In your own web page").input_value()
 
 
+def test_a_night_is_compared_with_the_night_before_even_if_that_was_shorter(page, quay):
+    open_map(page, quay.site, start=stamp(march(30, 23)), end=stamp(march(31, 7)))
+    page.get_by_role("button", name="Compare").click()
+    assert (query(page)["minus_start"], query(page)["minus_end"]) == ("2025-03-29T22:00:00Z", "2025-03-30T05:00:00Z")
+
+
+def test_a_link_to_a_retired_sensor_opens_it_once_a_period_shows_it(page, quay):
+    quay.sensor.state = "retired"
+    quay.sensor.save()
+    open_map(page, quay.site, sensor=quay.slug)
+    page.locator("#choose-time summary").click()
+    page.locator("#choose-time [name=start]").fill("2025-03-10T00:00")
+    page.locator("#choose-time [name=end]").fill("2025-03-11T00:00")
+    page.locator("#choose-time").get_by_role("button", name="Show").click()
+    expect(page.locator("#sensor-name")).to_have_text("Quay")
+
+
 def test_a_failure_says_so_and_leaves_no_old_values(page, quay):
     open_map(page, quay.site, start=stamp(march(10)), end=stamp(march(17)))
     expect(row_of(page, quay)).to_be_visible()
