@@ -15,14 +15,14 @@ from apps.discovery import cataloguing, index, traces
 from apps.discovery.material import neighbours
 from apps.discovery.models import Catalogue
 from apps.sensors import api
-from apps.sensors.limits import Limit
+from apps.sensors.limits import Limit, address_of, scaled
 from apps.sensors.models import Sensor
 from apps.soundscape.charts import requested_steps
 from ml.acoustics.bands import STANDARD_HZ, to_db
 from ml.discovery.portraits import preview
 from ml.errors import InputError
 
-PREVIEWS, SEARCHES = Limit("previews", 30, 30), Limit("searches", 60, 60)
+PREVIEWS, SEARCHES = Limit("previews", scaled(30), 30), Limit("searches", 60, 60)
 
 
 class RecurringView(APIView):
@@ -55,7 +55,7 @@ class PreviewView(APIView):
     def get(self, request: Request, id: str, component: int) -> HttpResponse:
         """Synthesized from its spectrum and its levels in eight whole seconds."""
         catalogue, sound = recurring_sound(api.visible_sensor(request, id), component)
-        PREVIEWS.enforce(request.META.get("REMOTE_ADDR"))
+        PREVIEWS.enforce(address_of(request.META["REMOTE_ADDR"]))
         return HttpResponse(preview(catalogue.components.spectra[component], sound["clearest_db"]), "audio/wav")
 
 
