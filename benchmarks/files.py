@@ -70,14 +70,14 @@ def write_log(path: Path, days: float, *, bands: bool = True) -> Path:
     return path
 
 
-def run(*command: object, limit_s: float | None = None, **environment: str) -> Run:
+def run(*command: object, limit_s: float | None = None, environment: dict[str, str] | None = None) -> Run:
     """From start to exit. The memory is that of its largest process."""
     began = time.perf_counter()
     process = subprocess.Popen(
         list(map(str, command)),
         stdout=subprocess.PIPE,
         text=True,
-        env=os.environ | environment,
+        env=os.environ | (environment or {}),
         process_group=0 if limit_s else None,
     )
     assert process.stdout
@@ -105,10 +105,10 @@ def noisemonitor(path: Path, *, tuned: bool = False) -> Run:
 def imports(path: Path, home: Path) -> dict[str, Run]:
     """Each time includes starting and stopping the database."""
     environment = {"TIERCE_HOME": str(home), "DATABASE_URL": "", "REDIS_URL": ""}  # never a real installation
-    run(*TIERCE, "site", "add", "town", "--timezone", "Europe/Paris", **environment)
-    run(*TIERCE, "sensor", "add", "quay", "--site", "town", "--lat", 47.7, "--lon", -3.4, **environment)
+    run(*TIERCE, "site", "add", "town", "--timezone", "Europe/Paris", environment=environment)
+    run(*TIERCE, "sensor", "add", "quay", "--site", "town", "--lat", 47.7, "--lon", -3.4, environment=environment)
     command = (*TIERCE, "import", path, "--sensor", "quay", "--no-wait")
-    return {name: run(*command, **environment) for name in ("`import`", "`import`, the same again")}
+    return {name: run(*command, environment=environment) for name in ("`import`", "`import`, the same again")}
 
 
 def table(days: float, folder: Path) -> Table:

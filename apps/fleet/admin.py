@@ -42,7 +42,7 @@ def replace_tokens(page: admin.ModelAdmin, request: HttpRequest, chosen: QuerySe
         sensor.token_digest = tokens.digest(token)
     with transaction.atomic():
         save_sensors(sensors, ["token_digest"])
-        LogEntry.objects.log_actions(request.user.pk, sensors, CHANGE, "Replaced the token.")
+        LogEntry.objects.log_actions(str(request.user.pk), sensors, CHANGE, "Replaced the token.")
     return tokens_page(request, new)
 
 

@@ -12,6 +12,7 @@ from django.shortcuts import get_object_or_404
 from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.formats import number_format
+from django.utils.functional import Promise
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_POST
 
@@ -29,7 +30,7 @@ def sensor_admin() -> admin.ModelAdmin:
     return admin.site.get_model_admin(Sensor)
 
 
-def admin_page(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+def admin_page(request: HttpRequest, template: str, title: str | Promise, **context: Any) -> HttpResponse:
     context = {**admin.site.each_context(request), "title": title, **context}
     return TemplateResponse(request, f"admin/fleet/{template}.html", context)
 

@@ -89,7 +89,7 @@ def plan(
     ids = [row.cells.get("id", "") for row in rows]
     taken = set(Sensor.objects.filter(slug__in=ids).values_list("slug", flat=True))
     known = {record["id"]: record for record in records(Sensor.objects.filter(site__in=sites))}
-    result, first_rows = Plan([], {site.slug: site for site in sites}), {}
+    result, first_rows = Plan([], {site.slug: site for site in sites}), dict[str, int]()
     for row, slug in zip(rows, ids, strict=True):
         step = Step(row.number, slug, known.get(slug), errors=list(row.errors))
         result.steps.append(step)

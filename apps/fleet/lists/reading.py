@@ -88,7 +88,7 @@ def _points(data: bytes) -> Listing:
         raise InputError(_("It is JSON, but not a GeoJSON FeatureCollection.")) from None
     if document.get("crs") and not re.search(r"CRS84|\b4326\b|\b4979\b", str(document["crs"])):
         raise InputError(_("Its coordinates are not in degrees of WGS 84. Export it as EPSG:4326."))
-    rows, ignored = [], {}
+    rows, ignored = [], dict[str, None]()
     for number, (feature, own) in enumerate(zip(features, properties, strict=True), 1):
         columns = _columns(own)
         ignored |= {name: None for name in own if name not in columns.values()}

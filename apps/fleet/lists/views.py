@@ -31,8 +31,9 @@ class ListForm(forms.Form):
 
     def __init__(self, request: HttpRequest) -> None:
         sites = managed_sites(request).filter(simulated=False)
-        bound = (request.POST, request.FILES) if request.method == "POST" and "rows" not in request.POST else ()
-        super().__init__(*bound, initial={"site": sites[0] if len(sites) == 1 else None})
+        sent = request.method == "POST" and "rows" not in request.POST
+        data, files = (request.POST, request.FILES) if sent else (None, None)
+        super().__init__(data, files, initial={"site": sites[0] if len(sites) == 1 else None})
         self.fields["site"].queryset = sites  # type: ignore[attr-defined]
 
     def clean_file(self) -> reading.Listing:
@@ -111,7 +112,7 @@ def tokens_page(request: HttpRequest, tokens: list[tuple[Sensor, str]]) -> HttpR
 def _carry_out(request: HttpRequest, plan: planning.Plan) -> HttpResponse:
     new, changed = planning.carry_out(plan)
     for sensors, action in (([sensor for sensor, _token in new], ADDITION), (changed, CHANGE)):
-        LogEntry.objects.log_actions(request.user.pk, sensors, action, "From an imported list.")
+        LogEntry.objects.log_actions(str(request.user.pk), sensors, action, "From an imported list.")
     done = _("Sensors added: %(new)s. Sensors changed: %(changed)s.")
     messages.success(request, done % {"new": len(new), "changed": len(changed)})
     return tokens_page(request, new) if new else HttpResponseRedirect(reverse("admin:sensors_sensor_changelist"))

@@ -68,7 +68,7 @@ def frame_times(rows: pl.DataFrame, layout: Layout, options: Options) -> tuple[n
 def _mostly_shared(stamps_us: np.ndarray) -> bool:
     if (stamps_us[1:] < stamps_us[:-1]).any():
         stamps_us = np.sort(stamps_us)
-    return 2 * np.count_nonzero(stamps_us[1:] != stamps_us[:-1]) <= len(stamps_us)
+    return 2 * int(np.count_nonzero(stamps_us[1:] != stamps_us[:-1])) <= len(stamps_us)
 
 
 def _from_numbers(
