@@ -27,8 +27,7 @@ MAX_DAYS = 366
 
 def may(user: User | AnonymousUser, action: str, site: Site) -> bool:
     """`action` is add, to exclude, or change, to lift."""
-    permitted = user.is_staff and user.has_perm(f"soundscape.{action}_exclusion")
-    return permitted and Site.objects.of_member(user).filter(pk=site.pk).exists()
+    return api.may_manage(user, f"soundscape.{action}_exclusion", site)
 
 
 def lift(exclusions: QuerySet[Exclusion], user: Any) -> int:

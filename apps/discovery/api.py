@@ -1,5 +1,6 @@
 """What anyone who sees a sensor may read of its recurring sounds, and the search, which reads its fine frames."""
 
+import zlib
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from rest_framework.views import APIView
 from apps.discovery import cataloguing, index, traces
 from apps.discovery.material import neighbours
 from apps.discovery.models import Catalogue
+from apps.listening.ranges import wav_response
 from apps.sensors import api
 from apps.sensors.limits import Limit, address_of, scaled
 from apps.sensors.models import Sensor
@@ -56,7 +58,8 @@ class PreviewView(APIView):
         """Synthesized from its spectrum and its levels in eight whole seconds."""
         catalogue, sound = recurring_sound(api.visible_sensor(request, id), component)
         PREVIEWS.enforce(address_of(request.META["REMOTE_ADDR"]))
-        return HttpResponse(preview(catalogue.components.spectra[component], sound["clearest_db"]), "audio/wav")
+        wav = preview(catalogue.components.spectra[component], sound["clearest_db"])
+        return wav_response(request, wav, f'"{zlib.crc32(wav):x}"')
 
 
 class PartsView(APIView):

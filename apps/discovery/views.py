@@ -30,8 +30,7 @@ ACTIONS = {"run": "add_catalogue", "name": "add_source", "rename": "change_sourc
 
 
 def may(user: Any, action: str, site: Site) -> bool:
-    permitted = user.is_staff and user.has_perm(f"discovery.{ACTIONS[action]}")
-    return permitted and Site.objects.of_member(user).filter(pk=site.pk).exists()
+    return api.may_manage(user, f"discovery.{ACTIONS[action]}", site)
 
 
 @require_safe

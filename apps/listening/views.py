@@ -1,5 +1,4 @@
 import math
-import re
 import threading
 import time
 
@@ -16,6 +15,7 @@ from rest_framework.views import APIView
 from apps.ingest.reading import newest_end_s
 from apps.listening import previews
 from apps.listening.previews import Order, Preview
+from apps.listening.ranges import wav_response
 from apps.listening.tasks import make_preview
 from apps.listening.typical import typical_minute
 from apps.sensors import api
@@ -57,7 +57,7 @@ class SceneView(APIView):
             return Response({"detail": "The scene is being made."}, 202, headers={"Retry-After": "1"})
         if preview.problem:
             return Response({"detail": preview.problem}, preview.status)
-        response = _ranged(request, preview.wav, f'"{key}"')
+        response = wav_response(request, preview.wav, f'"{key}"')
         response["Content-Disposition"] = f'inline; filename="{sensor.slug}-{start_s}-synthesized.wav"'
         response["X-Scene-Start"], response["X-Full-Scale-Db"] = iso(start_s), str(preview.full_scale_db)
         response["X-Scene-Sources"], response["X-Scene-Model"] = ",".join(preview.sources), preview.model
@@ -120,20 +120,3 @@ def _have_made(request: Request, order: Order, key: str) -> Preview | None:
         return preview
     finally:
         _waiting.release()
-
-
-def _ranged(request: Request, wav: bytes, etag: str) -> HttpResponse:
-    """Safari plays nothing from a server that ignores `Range`."""
-    headers = {"Accept-Ranges": "bytes", "ETag": etag}
-    if request.headers.get("If-None-Match") == etag:
-        return HttpResponse(status=304, headers=headers)
-    asked = re.fullmatch(r"bytes=(\d{0,15})-(\d{0,15})", request.headers.get("Range", ""))
-    if not asked or not any(asked.groups()) or request.headers.get("If-Range", etag) != etag:
-        return HttpResponse(wav, "audio/wav", headers=headers)
-    first = int(asked[1]) if asked[1] else max(len(wav) - int(asked[2]), 0)
-    last = min(int(asked[2]) if all(asked.groups()) else len(wav), len(wav) - 1)
-    if first > last:
-        return HttpResponse(status=416, headers={"Content-Range": f"bytes */{len(wav)}"})
-    return HttpResponse(
-        wav[first : last + 1], "audio/wav", 206, headers=headers | {"Content-Range": f"bytes {first}-{last}/{len(wav)}"}
-    )

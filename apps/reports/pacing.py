@@ -11,7 +11,7 @@ from django.utils.translation import gettext as _
 from rest_framework.exceptions import Throttled
 from rest_framework.request import Request
 
-from apps.sensors.limits import Limit, scaled
+from apps.sensors.limits import Limit, address_of, scaled
 
 # By whether the caller is signed in. A process has 16 threads, and sensors must always find some of them free.
 RATES = {False: Limit("visitors' reports", scaled(60), 60), True: Limit("reports", scaled(600), 60)}
@@ -21,7 +21,9 @@ DOWNLOADS = {False: threading.Semaphore(2), True: threading.Semaphore(3)}
 
 @contextmanager
 def turn(request: HttpRequest | Request) -> Iterator[None]:
-    if wait_s := RATES[request.user.is_authenticated].wait_s(request.user.pk or request.META.get("REMOTE_ADDR")):
+    if wait_s := RATES[request.user.is_authenticated].wait_s(
+        request.user.pk or address_of(request.META["REMOTE_ADDR"])
+    ):
         raise Throttled(wait_s, _("That is too many reports and exports in a minute."))
     with one_of(REPORTS, request):
         yield
