@@ -36,11 +36,19 @@ def exposure_db(lines: np.ndarray, flow: np.ndarray, points: np.ndarray) -> np.n
     NaN beyond the area that the roads cover, where there may be others.
     """
     emitters, line = cut(lines, max(25, shapely.length(lines).sum() / MAX_EMITTERS))
-    power = np.append(flow[line] * shapely.length(emitters), 0)  # the last stands for those out of earshot
-    tree, energy = KDTree(middles(emitters)), []
+    centres, lengths_m = middles(emitters), shapely.length(emitters)
+    chords = np.subtract(*(shapely.get_coordinates(shapely.get_point(emitters, end)) for end in (-1, 0)))
+    tree, bearings, energy = KDTree(centres), np.exp(-1j * np.arctan2(chords[:, 1], chords[:, 0])), []
     for some in np.array_split(points, len(points) // 2000 + 1):
-        distance_m, heard = tree.query(some, HEARD_EMITTERS, distance_upper_bound=EARSHOT_M)
-        energy.append((power[heard] / (distance_m**2 + KERB_M**2)).sum(axis=1))
+        _, heard = tree.query(some, HEARD_EMITTERS, distance_upper_bound=EARSHOT_M)
+        point, rank = np.nonzero(heard < len(centres))
+        heard = heard[point, rank]
+        # Each emitter is a line, heard by the angle that it fills. As points, they would make the middles of the
+        # streets' pieces louder than the sensors between them.
+        offset = (some[point] - centres[heard]) @ [1, 1j] * bearings[heard]
+        aside_m, length_m = np.hypot(offset.imag, KERB_M), lengths_m[heard]
+        angle = np.arctan2(length_m * aside_m, aside_m**2 + offset.real**2 - length_m**2 / 4)
+        energy.append(np.bincount(point, flow[line[heard]] * angle / aside_m, len(some)))
     covered = shapely.buffer(shapely.convex_hull(shapely.geometrycollections(lines)), 2 * KERB_M)
     # A town is never quieter than a path makes it.
     level_db = 10 * np.log10(np.maximum(np.concatenate(energy), PATH_FLOW * np.pi / KERB_M))

@@ -137,3 +137,10 @@ def test_without_streets_bands_cover_the_ground_near_sensors_once(measured):
     loud, quiet = (next(told for s, told in bands if s.intersects(shapely.Point(sensors[n]))) for n in (2, 0))
     assert loud["support"] == 1
     assert (loud["value"] > quiet["value"]) == any("contour" in told for _, told in shapes) == (measured[0] > 0)
+
+
+def test_a_street_is_as_loud_as_the_sensors_on_it_wherever_its_pieces_end():
+    street = np.array([shapely.LineString([(-300, 0), (300, 0)])])
+    sensors = np.column_stack([np.arange(-200.0, 201, 100), np.zeros(5)])
+    layout = lay_out(sensors, street, np.array(["residential"]))
+    assert np.median(estimate(layout, np.full(5, 60.0), LEVEL).values[0]) == pytest.approx(60, abs=0.05)
