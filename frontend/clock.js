@@ -59,6 +59,12 @@ export function midnight(timeS, days = 0) {
   return fromWallClock(stamp(dayS).slice(0, 19))
 }
 
+/** The start of the month, so many months on. */
+export function monthStart(timeS, months = 0) {
+  const [year, month] = wallClock(timeS).split('-').map(Number)
+  return fromWallClock(stamp(Date.UTC(year, month - 1 + months) / 1000).slice(0, 19))
+}
+
 export function length(lengthS) {
   if (lengthS < 120) return `${lengthS} s`
   return lengthS < 7200 ? `${Math.round(lengthS / 60)} min` : `${Math.round(lengthS / 3600)} h`

@@ -33,6 +33,12 @@ export const empty = (text) => html('p', { class: 'empty' }, text)
 export const failure = (error, retry) =>
   html('p', { class: 'error', role: 'alert' }, error.message, retry && html('button', { class: 'link', onclick: retry }, gettext("Try again")))
 
+/** Where changing language or signing in leads, on a page whose view has changed since it was loaded. */
+export function comeBackTo(next) {
+  for (const input of document.querySelectorAll('[name=next]')) input.value = next
+  for (const link of document.querySelectorAll('a[href*="?next="]')) link.search = new URLSearchParams({ next })
+}
+
 /** Copy text, and say so on the button. Browsers offer no clipboard over plain HTTP, so there it shows to be copied. */
 export async function copy(text, button) {
   try {

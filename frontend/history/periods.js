@@ -1,18 +1,12 @@
 // The periods of the site's calendar, each as [startS, endS].
 
-import { fromWallClock, midnight, stamp, wallClock } from '../clock.js'
+import { midnight, monthStart, wallClock } from '../clock.js'
 
 export const [HOUR_S, DAY_S] = [3600, 86_400]
 export const UNITS_S = { minute: 60, hour: HOUR_S, day: DAY_S, week: 7 * DAY_S, month: 30 * DAY_S, year: 365 * DAY_S }
 
 /** Monday is 0. */
 export const weekday = (timeS) => (new Date(`${wallClock(timeS)}Z`).getUTCDay() + 6) % 7
-
-/** The start of the month, so many months on. */
-export function monthStart(timeS, months = 0) {
-  const [year, month] = wallClock(timeS).split('-').map(Number)
-  return fromWallClock(stamp(Date.UTC(year, month - 1 + months) / 1000).slice(0, 19))
-}
 
 /** The one of `UNITS_S` that holds a time. */
 export function around(unit, timeS) {

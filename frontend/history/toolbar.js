@@ -1,6 +1,6 @@
 import { queryOf } from '../api.js'
 import { fromWallClock, span, wallClock } from '../clock.js'
-import { byId, copy } from '../dom.js'
+import { byId, comeBackTo, copy } from '../dom.js'
 import { HOUR_S, UNITS_S, around, unitOf } from './periods.js'
 import { page } from './sensor.js'
 
@@ -41,6 +41,7 @@ export class Toolbar {
     for (const field of this.#choices) field.value = view.choices[field.name]
     const time = byId('go-to-time')
     if (!time.value && time !== document.activeElement) time.value = wallClock(view.focusS).slice(0, 16)
+    comeBackTo(location.pathname + view.search)
     byId('report').search = queryOf({ sensor: page.sensor, month: wallClock(view.focusS).slice(0, 7) })
     byId('export').search = queryOf({ sensor: page.sensor, ...view.period })
   }

@@ -55,6 +55,11 @@ export class View extends EventTarget {
     return new URL(this.#address(this.period), location.href).href
   }
 
+  /** As the address holds it. */
+  get search() {
+    return this.#address(this.following ? { last: this.lengthS } : this.period)
+  }
+
   holds(timeS) {
     return timeS !== null && this.startS <= timeS && timeS < this.endS
   }
@@ -136,7 +141,7 @@ export class View extends EventTarget {
 
   /** Changes that come close together, as those of a gesture do, make one step of the browser's history. */
   #changed(isNewStep) {
-    const write = (method) => history[method](null, '', this.#address(this.following ? { last: this.lengthS } : this.period))
+    const write = (method) => history[method](null, '', this.search)
     if (isNewStep && !this.#stepped) write('pushState')
     else if (this.#timer === null) write('replaceState')
     this.#stepped ||= isNewStep

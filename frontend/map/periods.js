@@ -1,5 +1,5 @@
 // A time is `{ startS, endS, period, days }`, or null for live.
-import { fromWallClock, midnight, now, span, stamp, wallClock } from '../clock.js'
+import { fromWallClock, midnight, monthStart, now, span, stamp, wallClock } from '../clock.js'
 import { gettext } from '../words.js'
 import { site } from './site.js'
 
@@ -8,11 +8,6 @@ const minute = () => Math.floor(now() / 60) * 60
 const localDate = (timeS) => wallClock(timeS).slice(0, 10)
 const atHour = (dayS, hour) => fromWallClock(`${localDate(dayS)}T${`${hour}`.padStart(2, 0)}:00`)
 const lastDays = (count) => () => [midnight(now(), -count), midnight(now())]
-
-function monthStart(timeS, months = 0) {
-  const [year, month] = localDate(timeS).split('-').map(Number)
-  return fromWallClock(stamp(Date.UTC(year, month - 1 + months) / 1000).slice(0, 19))
-}
 
 /** The night that ends on this time's date, or so many days on. */
 function nightTo(timeS, days = 0) {

@@ -1,5 +1,5 @@
 import { queryOf, sitePath } from '../api.js'
-import { byId, copy } from '../dom.js'
+import { byId, comeBackTo, copy } from '../dom.js'
 import { fill, gettext } from '../words.js'
 import { estimateQuery } from './estimates.js'
 import { parameters, presetOf } from './periods.js'
@@ -34,9 +34,7 @@ export function startSharing(position) {
     for (const link of document.querySelectorAll('[data-page]')) {
       if (link.dataset.page in links) link.href = (site.path + links[link.dataset.page]).replace(/\?$/, '')
     }
-    // Changing language or signing in comes back to this view.
-    for (const input of document.querySelectorAll('[name=next]')) input.value = site.path + links.map
-    for (const link of document.querySelectorAll('a[href*="?next="]')) link.search = queryOf({ next: site.path + links.map })
+    comeBackTo(site.path + links.map)
   }
   onChange(showLinks)
   showLinks()

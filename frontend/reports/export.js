@@ -1,7 +1,7 @@
 // The form is the page's address, and the server says what it would give. A small file comes at once, a large one by a job.
 import { getJson, queryOf, request, send, sitePath } from '../api.js'
 import { fromWallClock, midnight, now, seconds, span, stamp, wallClock } from '../clock.js'
-import { byId, copy, empty, failure, html, loading } from '../dom.js'
+import { byId, comeBackTo, copy, empty, failure, html, loading } from '../dom.js'
 import { followJob } from '../jobs/job.js'
 import { locale, number } from '../numbers.js'
 import { fill, gettext, ngettext } from '../words.js'
@@ -49,8 +49,12 @@ function asked() {
 const suffix = () => form.elements.suffix.value
 const pathOf = (resource) => sitePath(form.dataset.site, resource)
 const readable = (query) => `?${decodeURIComponent(queryOf(query))}`
-const remember = () => history.replaceState(null, '', readable({ ...asked(), suffix: suffix(), job }))
 const enable = () => (byId('download').disabled = busy || !plan?.rows || Boolean(plan.formats[suffix()].refusal))
+
+function remember() {
+  history.replaceState(null, '', readable({ ...asked(), suffix: suffix(), job }))
+  comeBackTo(location.pathname + location.search)
+}
 
 function size(bytes) {
   const [unit, per] = bytes < 1e6 ? ['kilobyte', 1e3] : bytes < 1e9 ? ['megabyte', 1e6] : ['gigabyte', 1e9]

@@ -64,6 +64,15 @@ def test_the_switch_changes_the_language_and_keeps_the_view(page, device):
         expect(page.locator("#choose-time summary")).to_contain_text(date)
 
 
+def test_the_switch_keeps_the_zoom_of_a_sensors_page(page, device):
+    page.goto(f"{device.sensor.page_path}?start={stamp(T0)}&end={stamp(T0 + 3 * 3600)}")
+    expect(page.locator("#period")).to_contain_text("13:00")
+    page.get_by_role("button", name="Zoom in").click()
+    page.get_by_label("Language and account").click()
+    page.get_by_role("button", name="Français").click()
+    expect(page.locator("#period")).to_contain_text(re.compile("10 mars 2025.+11:00.+12:00"))
+
+
 @pytest.mark.parametrize(
     ("visitor", "asked", "live", "link"),
     [("en", "fr", "En direct", "Carte"), ("fr", "en", "Live", "Full map"), ("fr", "xx", "En direct", "Carte")],
