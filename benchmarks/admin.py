@@ -60,7 +60,8 @@ def pages(count: int) -> Table:
         "Export as GeoJSON": "fleet/sensors.geojson",
     }.items():
         table.rows[name] = _measure(partial(client.get, f"/admin/{path}"), 5)
-    copy, form = client.get("/admin/fleet/sensors.csv").content.replace(b"large-", b"copy-"), {}
+    copy = client.get("/admin/fleet/sensors.csv").content.replace(b"large-", b"copy-")
+    form: dict[str, Any] = {}
 
     def preview() -> None:
         text = client.post("/admin/fleet/import/", {"file": SimpleUploadedFile("copy.csv", copy)}).text
@@ -120,9 +121,12 @@ def rounds(count: int) -> Table:
     table.rows["A round with a new minute of each"] = _measure(check)
     Rule.objects.create(site=site, name="All", emails="officer@town.test", limit_db=30, minutes=1)
     table.rows["A round in which each begins an episode"] = _measure(check)
-    table.rows["Searching each one's last hour, every 10 minutes"] = _measure(
-        lambda: [survey() for _ in range(0, count, troubles.ROUND_SENSORS)]
-    )
+
+    def survey_all() -> None:
+        for _ in range(0, count, troubles.ROUND_SENSORS):
+            survey()
+
+    table.rows["Searching each one's last hour, every 10 minutes"] = _measure(survey_all)
     table.rows["Finding the silent and the wrongly timed, every 20 s"] = _measure(survey, 3)
     assert site.rules.get(name="All").episodes.count() == count
     return table

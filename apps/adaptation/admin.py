@@ -97,4 +97,4 @@ def adapt_model(page: admin.ModelAdmin, request: HttpRequest, sites: QuerySet[Si
     return redirect("admin:soundscape_sitemodel_changelist")
 
 
-SiteAdmin.actions = [*(SiteAdmin.actions or ()), adapt_model]  # type: ignore[list-item]
+SiteAdmin.actions = [*(SiteAdmin.actions or ()), adapt_model]  # type: ignore[misc]

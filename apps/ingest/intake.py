@@ -188,7 +188,8 @@ class _Queue:
 
     def _next_group(self) -> list[tuple[Batch, "asyncio.Future[Receipt]"]]:
         """A second batch of one sensor waits for the next group, where it can be compared with the first."""
-        group, later, frames = {}, [], 0
+        group: dict[int, tuple[Batch, asyncio.Future[Receipt]]] = {}
+        later, frames = [], 0
         while self.waiting and len(group) < GROUP_BATCHES and frames < GROUP_FRAMES:
             batch, outcome = entry = self.waiting.popleft()
             if batch.sensor.pk in group:

@@ -74,7 +74,7 @@ def in_towns(model: Model, corpus: Corpus, seeds: Sequence[int], methods: Sequen
         hours = (3 + 12 * loudness * rng.choice([-1, 1], TOWN_SCENES) + rng.normal(0, 2, TOWN_SCENES)) % 24
         material, inputs = Material(town.measure(unlabelled, rng), kinds, hours), town.measure(scored, rng)
         unshifted = town.scenes(trained, SCORED_SCENES, rng)
-        runs = {name: (name, material, None) for name in methods}
+        runs: dict[str, tuple[str, Material, Examples | None]] = {name: (name, material, None) for name in methods}
         runs[f"{DEFAULT}, on ten minutes"] = DEFAULT, material[np.arange(13)], None
         runs[f"{DEFAULT}, with local recordings"] = (
             DEFAULT,
@@ -85,7 +85,7 @@ def in_towns(model: Model, corpus: Corpus, seeds: Sequence[int], methods: Sequen
         rows.setdefault("Other recordings alone", []).append(_accuracy(network, _inputs(scored.levels_db), scored))
         rows.setdefault("No adaptation", []).append(_accuracy(network, inputs, scored))
         for name, run in tqdm(runs.items(), f"Adapting to town {seed}", disable=None):
-            rows.setdefault(name, []).append(_accuracy(adapt(network, *run, seed=seed), inputs, scored))
+            rows.setdefault(name, []).append(_accuracy(adapt(network, *run, seed), inputs, scored))
     table, before, cost = (
         Table("Adapting to simulated towns"),
         np.mean(rows["No adaptation"]),
