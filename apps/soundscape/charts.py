@@ -54,9 +54,11 @@ class HistoryView(APIView):
 class WeekView(APIView):
     @extend_schema(summary="A period by weekday and hour", parameters=api.PERIOD, responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, id: str) -> Response:
-        """Seven rows from Monday, of 24 local hours. By default, from the last four weeks of data."""
+        """Seven rows from Monday, of 24 local hours. By default, from the last four weeks of data since it moved."""
         sensor = api.visible_sensor(request, id)
         start_s, end_s = recent_period(request, sensor, 28 * 86_400)
+        if api.requested_bounds(request) == (None, None):
+            _, (start_s, end_s) = sensor.stays(start_s, end_s)[-1]
         return Response({"start": iso(start_s), "end": iso(end_s), **patterns.week(sensor, start_s, end_s)})
 
 

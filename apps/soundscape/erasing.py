@@ -10,6 +10,7 @@ from apps.sensors.models import Sensor
 from apps.soundscape import codec, recording, rolling, stored
 from apps.soundscape.analysis import SENSOR_LOCKS, reanalyse
 from apps.soundscape.models import Latest, Minute, Rollup, latest_changed
+from ml.indicators.clock import QUARTER_S
 from ml.indicators.events import MAX_PAUSE_S
 from ml.indicators.seconds import MARGIN_S
 
@@ -49,6 +50,8 @@ def forget(sensor: Sensor, spans_s: Sequence[tuple[int, int]]) -> None:
     elif latest := Latest.objects.filter(sensor=sensor).first():
         rolling.roll({sensor.pk: latest}, [(key, start_s, end_s + MAX_PAUSE_S + 1) for key, start_s, end_s in spans])
         latest.newest_s = int(last["time_s"][-1]) + 1
+        # The units that are not over are found again from the seconds that are not rolled up, so there must be some.
+        latest.rolled_s = min(latest.rolled_s, (latest.newest_s - 1) // QUARTER_S * QUARTER_S)
         if latest.end_s > latest.newest_s:
             latest.end_s, latest.stale_at_s = latest.newest_s, latest.newest_s + recording.MIN_SILENCE_S
         recording.write_latest([latest])

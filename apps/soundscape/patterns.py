@@ -41,10 +41,12 @@ def usual(sensor: Sensor, start_s: int, end_s: int) -> Columns:
     start_s, end_s = hour_around(zone, start_s)[0], hour_around(zone, end_s - 1)[1]
     starts_s, ends_s = np.array(steps(zone, start_s, end_s, "hour"), np.int64).reshape(-1, 2).T.copy()
     weekday, hour = (values[:, None] for values in weekday_and_hour(starts_s, zone_offsets(zone)))
-    past = hourly(sensor, start_s - USUAL_DAYS * 86_400 - 3600, end_s)
+    since_s = start_s - USUAL_DAYS * 86_400 - 3600
+    past, moves_s = hourly(sensor, since_s, end_s), np.array([span[0] for _, span in sensor.stays(since_s, end_s)])
     days_before = np.rint((starts_s[:, None] - past["start_s"]) / 86_400)
     alike = (past["hour"] == hour) & ((past["weekday"] >= 5) == (weekday >= 5))
     alike &= (days_before >= 1) & (days_before <= USUAL_DAYS)
+    alike &= moves_s.searchsorted(past["start_s"], "right") == moves_s.searchsorted(ends_s)[:, None]  # the same stay
     days = alike.sum(axis=1)
     alike &= (days >= MIN_USUAL_DAYS)[:, None]
 

@@ -5,6 +5,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
+from django.contrib.gis.geos import Point
 from pytest import approx
 
 from apps.soundscape.erasing import forget
@@ -179,3 +180,26 @@ def test_a_private_sensor_is_seen_only_by_members_and_guests(product, make_devic
 def test_a_bad_chart_query_is_explained(device, resource, query):
     response = device.get(resource, **query)
     assert (response.status_code, bool(response.json()["detail"])) == (400, True)
+
+
+def test_what_is_left_after_the_newest_frames_are_deleted_reaches_its_week_and_month(device):
+    device.send_level(MIDNIGHT, 50, 600)
+    device.send_level(MIDNIGHT + 2 * 86_400, 80, 600)
+    device.settle()
+    device.sensor.blocks.filter(start_us__gte=(MIDNIGHT + 86_400) * 10**6).delete()
+    forget(device.sensor, [(MIDNIGHT + 2 * 86_400, MIDNIGHT + 2 * 86_400 + 600)])
+    device.settle()
+    device.send_level(MIDNIGHT + 40 * 86_400, 50, 600)
+    summary = device.summary(MIDNIGHT - 30 * 86_400, MIDNIGHT + 41 * 86_400)
+    assert (summary["covered_s"], summary["laeq_db"]) == (1200, 50)
+
+
+def test_what_is_usual_is_of_the_place_where_the_sensor_stood(device):
+    for day, level_db in enumerate([70, 70, 40, 40, 41]):
+        device.send_level(MIDNIGHT + day * 86_400, level_db, 600)
+    device.sensor.place(datetime.fromtimestamp(MIDNIGHT + 36 * 3600, UTC), position=Point(-3.35, 47.75))
+    device.settle()
+    usual = device.get("usual", MIDNIGHT + 4 * 86_400, MIDNIGHT + 4 * 86_400 + 3600).json()
+    assert (usual["days"], usual["high_db"]) == ([2], [40])
+    assert [day[0] for day in device.get("week").json()["laeq_db"][:5]] == [None, None, 40, 40, 41]
+    assert device.get("week", MIDNIGHT, MIDNIGHT + 7 * 86_400).json()["laeq_db"][0][0] == 70
