@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone, translation
 from django.utils.translation import gettext as _
 
-from apps.sensors.models import Site
+from apps.sensors.models import Sensor, Site
 from ml.errors import InputError
 
 PART_BYTES = 4 * 2**20
@@ -27,7 +27,8 @@ MAKING_LOCK = 0x6A6F_6273
 
 class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, user: User | AnonymousUser) -> "JobQuerySet":
-        return self.filter(models.Q(user=None) | models.Q(user=user.pk), site__in=Site.objects.visible_to(user))
+        own = self.filter(models.Q(user=None) | models.Q(user=user.pk), site__in=Site.objects.visible_to(user))
+        return own.exclude(sensors__in=Sensor.objects.exclude(pk__in=Sensor.objects.visible_to(user)))
 
     def due(self) -> "JobQuerySet":
         """Those that a worker should try to claim. One that is running may have lost its worker."""
@@ -56,6 +57,7 @@ class Job(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     user = models.ForeignKey(User, models.CASCADE, null=True, related_name="jobs")
     site = models.ForeignKey(Site, models.CASCADE, related_name="jobs")
+    sensors = models.ManyToManyField(Sensor, related_name="+", help_text="Those that its files tell of.")
     kind = models.CharField(max_length=200, help_text="The dotted name of the function that does the work.")
     arguments = models.JSONField(default=dict)
     queue = models.CharField(max_length=20, default="jobs", help_text="Celery's. Each runs its jobs one at a time.")

@@ -290,6 +290,17 @@ def test_a_job_makes_the_same_file_for_its_maker_alone(http, town, as_admin):
     assert http.get(files[0]["url"]).status_code == 404
 
 
+def test_a_visitors_file_is_withdrawn_when_its_sensor_turns_private(http, device):
+    device.send_level(MONDAY_S, 50)
+    device.settle()
+    job = http.post(f"/api/v1/sites/{device.site.slug}/export.parquet").raise_for_status().json()
+    (file,) = eventually(lambda: http.get(job["url"]).json()["files"], 60)
+    assert http.get(file["url"]).status_code == 200
+    device.sensor.public = False
+    device.sensor.save()
+    assert http.get(file["url"]).status_code == http.get(job["url"]).status_code == 404
+
+
 def test_the_command_writes_the_same_rows_and_replaces_nothing(product, download, tmp_path):
     (folder := tmp_path / "out").mkdir()
     arguments = ("export", "exported", "--out", folder / "nights.csv", "--step", "day", "--period", "night", "--public")

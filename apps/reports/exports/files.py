@@ -30,4 +30,5 @@ def export_job(work: Work) -> None:
     site, arguments = work.job.site, work.job.arguments
     sensors = site.sensors.visible_to(work.job.user or AnonymousUser())
     export = Export(site, sensors, QueryDict(arguments["query"]), fine=arguments["fine"])
+    work.job.sensors.set(sensor for sensor, _, _ in export.spans)
     save(export, arguments["suffix"], work.output, f"{export.name}.{arguments['suffix']}", work.progress)
