@@ -2,12 +2,13 @@
 
 import time
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from django.db import connection
 from django.db.models import QuerySet
 
+from apps.maps.listing import Listed, Place, listed
 from apps.sensors.models import Sensor, Site, placement_at, stays
 from apps.sensors.stamps import iso
 from apps.soundscape import codec, history, named, stored
@@ -34,22 +35,6 @@ MAPPED = (
 )
 
 
-class Place(NamedTuple):
-    """A placement, without the cost of a model and a geometry."""
-
-    since_s: int
-    spot: tuple[float, float, float | None]
-    calibration_db: float
-
-
-class Listed(NamedTuple):
-    key: int
-    slug: str
-    name: str
-    state: str
-    places: list[Place]
-
-
 def site_table(
     site: Site,
     sensors: QuerySet[Sensor],
@@ -63,9 +48,9 @@ def site_table(
     """With no bounds and no filter, each sensor's last minute of data, where it stands now."""
     with history.snapshot():
         if start_s is None and end_s is None and when == When():
-            table, columns = _latest(site, _listed(sensors.exclude(state=Sensor.State.RETIRED)))
+            table, columns = _latest(site, listed(sensors.exclude(state=Sensor.State.RETIRED)))
         else:
-            table, columns = _period(site, _listed(sensors), start_s, end_s, when, fine)
+            table, columns = _period(site, listed(sensors), start_s, end_s, when, fine)
     if names is None:
         return table | as_lists(columns) | _named(site, table, when)
     table |= as_lists({name: columns[name] for name in names if name in columns})
@@ -122,19 +107,6 @@ def _named(site: Site, table: Table, when: When) -> Table:
     return as_lists({key: source.presence(periods, when) for key, source in sources.items()})
 
 
-def _listed(sensors: QuerySet[Sensor]) -> list[Listed]:
-    listed = {key: Listed(key, *rest, []) for key, *rest in sensors.values_list("pk", "slug", "name", "state")}
-    with connection.cursor() as cursor:
-        cursor.execute(
-            """SELECT sensor_id, date_part('epoch', since)::int8, ST_X(position), ST_Y(position), height_m,
-                      calibration_db::float8 FROM sensors_placement WHERE sensor_id = ANY(%s::int[]) ORDER BY since""",
-            [stored.array(listed)],
-        )
-        for key, since_s, lon, lat, height_m, calibration_db in cursor.fetchall():
-            listed[key].places.append(Place(since_s, (lon, lat, height_m), calibration_db))
-    return [sensor for sensor in listed.values() if sensor.places]
-
-
 def _latest(site: Site, sensors: list[Listed]) -> tuple[Table, Columns]:
     with connection.cursor() as cursor:
         cursor.execute(
@@ -188,7 +160,7 @@ def _table(site: Site, rows: list[tuple[Listed, Place, str]]) -> Table:
     return {
         "id": [key for _, _, key in rows],
         "sensor": [sensor.slug for sensor, _, _ in rows],
-        "name": [sensor.name or sensor.slug for sensor, _, _ in rows],
+        "name": [sensor.name for sensor, _, _ in rows],
         "state": [sensor.state for sensor, _, _ in rows],
         "simulated": [site.simulated] * len(rows),
         **{name: [place.spot[axis] for _, place, _ in rows] for axis, name in enumerate(("lon", "lat", "height_m"))},

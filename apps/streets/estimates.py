@@ -13,10 +13,10 @@ import shapely
 from django.db.models import QuerySet
 
 from apps.maps import features
+from apps.maps.listing import listed
 from apps.maps.models import Shape
 from apps.sensors.models import Sensor, Site
 from apps.soundscape.indicators import INDICATORS, Indicator
-from apps.streets.places import Place, places
 from apps.streets.shapes import Edition, geometries
 from ml.indicators.clock import When
 from ml.interpolation.contours import contours
@@ -26,6 +26,7 @@ from ml.interpolation.plane import Plane
 from ml.interpolation.scales import LEVEL, Scale
 
 LEAST_COVERAGE = 0.25  # of the median sensor's: a few hours do not stand for a week
+Post = tuple[str, float, float]  # a sensor, and a longitude and latitude at which it stands or stood
 
 
 class Period(NamedTuple):
@@ -70,11 +71,12 @@ class SiteEstimate:
 
     def __init__(self, site: Site, sensors: QuerySet[Sensor], question: Question) -> None:
         self.question, self.indicator, edition = question, INDICATORS[question.indicator], Edition.of(site)
-        self.made_s, stays = int(time.time()), places(sensors)
-        self.ground = _ground(edition, tuple((place.lon, place.lat) for place in stays))
-        measured, scale = _measured(site, sensors, stays, self.indicator, question.period), _scale(self.indicator)
+        self.made_s = int(time.time())
+        posts = list(dict.fromkeys((each.slug, *place.spot[:2]) for each in listed(sensors) for place in each.places))
+        self.ground = _ground(edition, tuple((lon, lat) for _, lon, lat in posts))
+        measured, scale = _measured(site, sensors, posts, self.indicator, question.period), _scale(self.indicator)
         if question.minus:
-            measured -= _measured(site, sensors, stays, self.indicator, question.minus)
+            measured -= _measured(site, sensors, posts, self.indicator, question.minus)
             scale = scale.of_differences()
         self.result = estimate(self.ground.layout, measured, scale)
         self.digits = self.indicator.digits + 1 + round(math.log10(self.indicator.factor))
@@ -117,9 +119,9 @@ def _ground(edition: Edition, positions: tuple[tuple[float, float], ...]) -> Gro
 
 
 def _measured(
-    site: Site, sensors: QuerySet[Sensor], stays: list[Place], indicator: Indicator, period: Period
+    site: Site, sensors: QuerySet[Sensor], posts: list[Post], indicator: Indicator, period: Period
 ) -> np.ndarray:
-    """For each stay. NaN if the sensor was silent, or not there."""
+    """For each post. NaN if the sensor was silent, or not there."""
     names = ("sensor", "lon", "lat", "covered_s", "stale_at_s", indicator.key)
     table = features.site_table(site, sensors, *period, names=names)
     values, covered_s = (np.array(table[name], float) for name in (indicator.key, "covered_s"))
@@ -129,7 +131,7 @@ def _measured(
         values[covered_s < LEAST_COVERAGE * np.median(covered_s[heard])] = np.nan
     # A sensor that came back to a place counts there once, for its longest stay.
     found = {(table["sensor"][n], table["lon"][n], table["lat"][n]): values[n] for n in np.argsort(covered_s)}
-    return np.array([found.pop((stay.sensor, stay.lon, stay.lat), np.nan) for stay in stays])
+    return np.array([found.get(post, np.nan) for post in posts])
 
 
 def _scale(indicator: Indicator) -> Scale:

@@ -12,9 +12,9 @@ from django.utils.translation import gettext as _
 from scipy.spatial import KDTree
 
 from apps.jobs.running import Work
+from apps.maps.listing import listed
 from apps.maps.models import OSM_CREDIT, Shape, Source
 from apps.sensors.models import Site
-from apps.streets.places import places
 from apps.streets.reading.files import read_files
 from apps.streets.reading.kinds import Found, Options
 from apps.streets.reading.layers import MAX_SHAPES, MAX_VERTICES
@@ -68,7 +68,7 @@ def _check_size(shapes: int, vertices: int = 0) -> None:
 
 def _check_near_sensors(site: Site, found: Found) -> None:
     """A wrong projection, or latitude before longitude, gives valid shapes in the wrong place."""
-    if sensors := [(place.lon, place.lat) for place in places(site.sensors.all())]:
+    if sensors := [place.spot[:2] for sensor in listed(site.sensors.all()) for place in sensor.places]:
         tree = shapely.STRtree(found.geometries)
         if not tree.query(shapely.points(sensors), "dwithin", FARTHEST_KM * 1000 / METRES_PER_DEGREE).size:
             lon, lat = shapely.get_coordinates(found.geometries[0])[0]

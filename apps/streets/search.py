@@ -9,9 +9,9 @@ import numpy as np
 import shapely
 from django.db.models import QuerySet
 
+from apps.maps.listing import Listed, listed
 from apps.maps.models import Shape
-from apps.sensors.models import Sensor
-from apps.streets.places import Place, places
+from apps.sensors.models import Sensor, placement_at
 from apps.streets.shapes import Edition, geometries
 from apps.streets.words import folded
 from ml.interpolation.plane import Plane
@@ -28,8 +28,7 @@ def search(edition: Edition, sensors: QuerySet[Sensor], text: str) -> list[dict[
         return []
     names = _names(edition)
     matches = _matches(names, words) or _matches(names, _corrected(edition, words))
-    now_s, found = time.time(), []
-    standing = [place for place in places(sensors) if place.since_s <= now_s < place.until_s] if matches else []
+    standing, found = listed(sensors) if matches else [], []
     for name, kind in matches:
         shapes, _ = geometries(Shape.objects.filter(pk__in=edition.shapes.filter(name=name, kind=kind)[:MOST_PARTS]))
         found += [{"name": name, "kind": kind, **each} for each in _described(shapes, standing)] if len(shapes) else []
@@ -68,10 +67,11 @@ def _corrected(edition: Edition, words: list[str]) -> list[str]:
     return [next(iter(difflib.get_close_matches(word, known.get(word[0], []), 1, 0.75)), word) for word in words]
 
 
-def _described(shapes: np.ndarray, standing: list[Place]) -> list[dict[str, Any]]:
+def _described(shapes: np.ndarray, standing: list[Listed]) -> list[dict[str, Any]]:
     plane = Plane(*shapely.get_coordinates(shapes[0])[0])
     flat = shapely.transform(shapes, plane.metres)
-    sensors = shapely.points(plane.metres(np.array([(place.lon, place.lat) for place in standing]).reshape(-1, 2)))
+    positions = [placement_at(sensor.places, time.time()).spot[:2] for sensor in standing]
+    sensors = shapely.points(plane.metres(np.reshape(positions, (-1, 2))))
     areas, found = shapely.get_parts(shapely.union_all(shapely.buffer(flat, APART_M / 2, quad_segs=2))), []
     for area in sorted(areas, key=lambda area: -area.area)[:MOST_FOUND]:
         inside = shapely.intersects(flat, area)
@@ -85,7 +85,7 @@ def _described(shapes: np.ndarray, standing: list[Place]) -> list[dict[str, Any]
                 "centre": plane.degrees(centre).tolist(),
                 "geometry": shapely.geometry.mapping(geometry),
                 "sensors": [
-                    {"sensor": standing[n].sensor, "name": standing[n].name, "distance_m": round(distance_m[n])}
+                    {"sensor": standing[n].slug, "name": standing[n].name, "distance_m": round(distance_m[n])}
                     for n in nearest
                 ],
             }
