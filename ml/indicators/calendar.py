@@ -27,6 +27,7 @@ SECONDS = ""
 SLICED = (WEEK, MONTH)  # also kept for each slice of the week, under their unit and its number
 SLICES = 6  # day, evening and night on weekdays, and then on weekends
 MAX_FILTERED_DAYS = 3660
+_PIECE_S = 32 * 86_400
 _SHORTEST_S = {QUARTER: QUARTER_S, HOUR: 1800, STRETCH: 3601, DAY: 22 * 3600, WEEK: 94 * 3600, MONTH: 27 * 86_400}
 Piece = tuple[str, int, int]  # a unit, and the start and end of a run of them
 
@@ -48,7 +49,13 @@ class Calendar:
         return _cover(self, start_s, end_s, when, len(UNITS))
 
     def length_s(self, start_s: int, end_s: int, when: When) -> int:
-        return end_s - start_s if when == When() else _matching_s(self, start_s, end_s, when)
+        if when == When():
+            return end_s - start_s
+        if end_s - start_s > MAX_FILTERED_DAYS * 86_400:
+            raise InputError(f"With `period` or `days`, ask for at most {MAX_FILTERED_DAYS} days.")
+        # In fixed pieces, which sensors whose histories start at different times still share.
+        firsts_s = range(start_s // _PIECE_S * _PIECE_S, end_s, _PIECE_S)
+        return sum(_matching_s(self, max(start_s, first), min(end_s, first + _PIECE_S), when) for first in firsts_s)
 
 
 @lru_cache(maxsize=8192)
@@ -95,8 +102,6 @@ def single_seconds(start_s: int, end_s: int) -> tuple[Piece, ...]:
 
 @lru_cache(maxsize=8192)
 def _matching_s(calendar: Calendar, start_s: int, end_s: int, when: When) -> int:
-    if end_s - start_s > MAX_FILTERED_DAYS * 86_400:
-        raise InputError(f"With `period` or `days`, ask for at most {MAX_FILTERED_DAYS} days.")
     quarters = np.arange(start_s // QUARTER_S * QUARTER_S, end_s, QUARTER_S)
     lengths_s = np.minimum(quarters + QUARTER_S, end_s) - np.maximum(quarters, start_s)
     return int(lengths_s @ when.slices()[calendar.slices(quarters)])
