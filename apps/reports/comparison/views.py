@@ -37,7 +37,7 @@ def comparison_page(request: HttpRequest, slug: str) -> HttpResponse:
         pinned = asked | {"controls": "chosen" if chosen else "none", "control": chosen}
         query = urlencode({name: value for name, value in pinned.items() if value}, doseq=True)
         context |= {"answer": answer, "chosen": chosen, "query": query, **wording.present(answer)}
-    return render(request, "reports/compare.html", context)
+    return render(request, "reports/compare.html", context, status=400 if asked["date"] and question.errors else 200)
 
 
 class ComparisonView(APIView):
