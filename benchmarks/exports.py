@@ -21,8 +21,8 @@ def seed(slug: str, sensors: int, first_s: int, minutes_from_s: int) -> None:
     from apps.sensors.models import Sensor
     from apps.soundscape import recording, stored
 
-    day = reading._analysed_day()
-    reading._seed(slug, sensors, first_s, minutes_from_s, day)
+    day = reading.analysed_day()
+    reading.seed(slug, sensors, first_s, minutes_from_s, day)
     first = day[:1].copy()  # a sensor's history starts at its first stored minute
     first["time_s"] = first_s
     for key in Sensor.objects.filter(site__slug=slug).values_list("pk", flat=True):

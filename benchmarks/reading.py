@@ -21,9 +21,9 @@ def prepare(sensors: int | None = None) -> None:
     """Django must be set up."""
     from django.db import connection
 
-    day = _analysed_day()
+    day = analysed_day()
     for slug, (count, days, minute_days) in SITES.items():
-        _seed(slug, sensors or count, END_S - days * 86_400, END_S - int(minute_days * 1440) * 60, day)
+        seed(slug, sensors or count, END_S - days * 86_400, END_S - int(minute_days * 1440) * 60, day)
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE soundscape_rollup, soundscape_minute")
         cursor.execute("CHECKPOINT")
@@ -78,7 +78,7 @@ def _timed(ask: Callable[[], httpx.Response]) -> float:
     return 1000 * (time.perf_counter() - began)
 
 
-def _analysed_day() -> np.ndarray:
+def analysed_day() -> np.ndarray:
     """Five minutes of each hour, repeated through it."""
     from apps.demo.sounds import frames
     from ml.acoustics.grid import Window
@@ -89,7 +89,7 @@ def _analysed_day() -> np.ndarray:
     return np.concatenate([np.tile(seconds, 12) for seconds in analyse(hours, current_model())])
 
 
-def _seed(slug: str, count: int, first_s: int, minutes_from_s: int, day: np.ndarray) -> None:
+def seed(slug: str, count: int, first_s: int, minutes_from_s: int, day: np.ndarray) -> None:
     from django.contrib.gis.geos import Point
     from django.db import connection
 
