@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.translation import gettext_lazy as _
 
 from apps.ingest.models import Pending
+from apps.ingest.storing import hold
 from apps.sensors.models import Sensor, Site
 from ml.acoustics.frames import US
 
@@ -115,6 +116,7 @@ class Exclusion(models.Model):
 
     def _retally(self) -> None:
         """Wherever there are seconds, or frames that a worker may be tallying this moment."""
+        hold(self.sensor_id)  # or frames could come and be tallied between this search and the commit
         start_s, end_s = self.span_s
         waiting = Pending.objects.filter(sensor=self.sensor_id, end_s__gt=start_s, start_s__lt=end_s)
         spans_s = list(waiting.values_list("start_s", "end_s"))

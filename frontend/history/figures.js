@@ -75,7 +75,7 @@ export class Figures {
     return html('span', { class: `tag ${overDb > 0 ? 'bad' : 'good'}` }, fill(text, values))
   }
 
-  #showSources({ presence, source_laeq_db: levelsDb, events, presence_covered_s: coveredS }, lengthS) {
+  #showSources({ presence, source_laeq_db: levelsDb, event_counts: events, presence_covered_s: coveredS }, lengthS) {
     const heard = Object.keys(presence).filter((source) => presence[source] !== null && (MAIN_SOURCES.includes(source) || presence[source] || events[source]))
     const row = (source) =>
       html(

@@ -21,8 +21,8 @@ Columns = dict[str, np.ndarray]  # by flat name: floats with NaN for no value, o
 PENALTIES_DB = (0, 5, 10)
 PEAK_MARGIN_DB = 3  # of the intermittency ratio
 # What a summary holds for each source, and the flat name of each.
-BY_SOURCE = {"presence": "presence_{}", "source_laeq_db": "{}_laeq_db", "events": "events_{}"}
-COUNTS = {"frames", "loud_events", *map(BY_SOURCE["events"].format, SOURCES)}
+BY_SOURCE = {"presence": "presence_{}", "source_laeq_db": "{}_laeq_db", "event_counts": "events_{}"}
+COUNTS = {"frames", "loud_events", *map(BY_SOURCE["event_counts"].format, SOURCES)}
 _NESTED = {flat.format(source): (name, source) for name, flat in BY_SOURCE.items() for source in SOURCES}
 _BIN_ENERGIES = to_energy(np.arange(BINS) / 10 + LOWEST_BIN_DB)
 
@@ -129,7 +129,7 @@ def _sources(sums: np.ndarray, hours: np.ndarray) -> Columns:
     tables = {
         "presence": _ratio(sums["heard_s"], judged_s, 3),
         "source_laeq_db": _level(sums["source_energy"], judged_s),
-        "events": np.where(judged_s > 0, sums["events"], np.nan),
+        "event_counts": np.where(judged_s > 0, sums["events"], np.nan),
     }
     whys = (sums["unjudged_s"] > 0) @ (1 << np.arange(len(Unjudged)))
     return {

@@ -1,13 +1,16 @@
 """Any period, filter and chart, from the rollups that real workers keep."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
 import numpy as np
 import pytest
 from django.contrib.gis.geos import Point
+from django.db import connections, transaction
 from pytest import approx
 
+from apps.ingest.storing import hold
 from apps.soundscape.erasing import forget
 from apps.soundscape.models import Exclusion
 from ml.acoustics.bands import STANDARD_HZ
@@ -82,7 +85,7 @@ def test_intermittency_and_loud_events_are_the_same_across_the_turn_of_an_hour(d
 
 def test_event_counts_are_those_of_the_list(device):
     device.send(T0 - 60, street(120))
-    counts = device.summary()["events"]
+    counts = device.summary()["event_counts"]
     listed = [event["source"] for event in device.get("events", T0 - 60, T0 + 60).json()["events"]]
     assert listed and counts == {source: listed.count(source) for source in counts}
 
@@ -114,6 +117,19 @@ def test_an_exclusion_leaves_every_figure_and_lifting_it_brings_all_back(device)
     exclusion.save()
     assert device.summary() == before
     assert device.get("exclusions").json() == {"exclusions": []}
+
+
+def test_no_frames_come_between_an_exclusion_and_its_commit(device):
+    @transaction.atomic
+    def could_store():
+        return hold(device.sensor.pk, wait=False)
+
+    with ThreadPoolExecutor(1) as elsewhere:
+        with transaction.atomic():
+            exclude(device, T0, T0 + 60)
+            assert not elsewhere.submit(could_store).result()
+        assert elsewhere.submit(could_store).result()
+        elsewhere.submit(connections.close_all)
 
 
 def test_frames_that_are_deleted_are_forgotten(make_device):

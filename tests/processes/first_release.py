@@ -1,4 +1,4 @@
-"""Makes the database that the first release would have left in TIERCE_HOME, with a day and a half of one sensor."""
+"""Makes the database that the first release would have left in TIERCE_HOME, with two blocks of one sensor."""
 
 import django
 from django.db import connection
