@@ -155,7 +155,7 @@ class Export:
             "step": self.step,
             "period": self.when.period or "all",
             "days": self.when.days or "all",
-            "pleasantness_model": site.pleasantness_model,
+            "pleasantness_model": site.pleasantness_name,
             "sensors": [
                 {"sensor": sensor.slug, "name": str(sensor), "placements": placements.describe_all(sensor, first, last)}
                 for sensor, first, last in self.spans

@@ -84,7 +84,7 @@ def compile_report(site: Site, sensors: Sequence[Sensor], month: date, *, single
         "hourly": _hourly(sensors[0], start_s, end_s) if single else None,
         "exclusions": _exclusions(sensors, start_s, end_s, member),
         "models": sorted({name for place in places if place["model"] for name in place["model"].split(", ")}),
-        "pleasantness_model": site.pleasantness_model,
+        "pleasantness_model": site.pleasantness_name,
     }
 
 
