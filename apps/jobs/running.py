@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from django.db import InterfaceError, OperationalError, connection, connections, transaction
+from django.db import DatabaseError, InterfaceError, OperationalError, connection, connections, transaction
 from django.db.models import F
 from django.db.models.lookups import IsNull
 from django.utils import translation
@@ -123,8 +123,9 @@ def _run(job: Job) -> None:
         pass
     except InputError as error:
         job.move(running, Job.State.FAILED, error=str(error).replace("\0", ""))
-    except (OperationalError, InterfaceError):
-        raise  # it stays due, for when the database is back
-    except Exception:
+    except Exception as error:
+        # psycopg2 can report a server that died in a statement as the base class itself.
+        if isinstance(error, OperationalError | InterfaceError) or type(error) is DatabaseError:
+            raise  # it stays due, for when the database is back
         if job.move(running, Job.State.FAILED, error=_("This failed unexpectedly. The server's log has the cause.")):
             logger.exception("The job %s failed.", job.kind)
