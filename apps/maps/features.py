@@ -103,7 +103,7 @@ def _named(site: Site, table: Table, when: When) -> Table:
     starts_s, ends_s = table["start_s"], [end_s or 0 for end_s in table["end_s"]]
     if "moved_at_s" in table:
         starts_s = [max(end - QUARTER_S, moved or 0) for end, moved in zip(ends_s, table["moved_at_s"], strict=True)]
-    periods = [(keys.get(slug, 0), *bounds) for slug, *bounds in zip(table["sensor"], starts_s, ends_s, strict=True)]
+    periods = list(zip([keys.get(slug, 0) for slug in table["sensor"]], starts_s, ends_s, strict=True))
     return as_lists({key: source.presence(periods, when) for key, source in sources.items()})
 
 

@@ -103,7 +103,7 @@ def _text(form: str, table: Table, removed: set[str]) -> str:
         return ""
     if form == "columns":
         names = [*MAPPED, *(name for name in table if name.startswith(named.PREFIX))]
-        message = {"type": "columns", "columns": {name: table[name] for name in names}}
+        message: dict[str, Any] = {"type": "columns", "columns": {name: table[name] for name in names}}
     else:
         message = {"type": "sensors", "features": as_features(table)}
     return orjson.dumps(message | {"removed": sorted(removed)}).decode()

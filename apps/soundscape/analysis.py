@@ -108,7 +108,8 @@ def _attempt(sensors: dict[int, Sensor], rows: list[Pending]) -> list[Sensor]:
 
 def _judge(windows: list[Window], sites: list[int]) -> list[np.ndarray]:
     """Each window by its site's model."""
-    models, results = models_of(sites), {}
+    models = models_of(sites)
+    results: dict[int, np.ndarray] = {}
     for model in set(models.values()):
         own = [index for index, site in enumerate(sites) if models[site] is model]
         results.update(zip(own, analyse([windows[index] for index in own], model), strict=True))

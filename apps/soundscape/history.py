@@ -95,15 +95,15 @@ def calendar_of(timezone: str, periods: str) -> Calendar:
 def plans(periods: Sequence[Period], when: When) -> Iterator[Plan]:
     """In batches of bounded size. A sensor keeps the calendar of its rollups until a worker has changed those."""
     latest = Latest.objects.filter(sensor__in={period[0] for period in periods})
-    states = {key: rest for key, *rest in latest.values_list("sensor", "rolled_s", "newest_s", "timezone", "periods")}
+    states = {row[0]: row[1:] for row in latest.values_list("sensor", "rolled_s", "newest_s", "timezone", "periods")}
     batches: dict[Calendar, list[list[tuple[int, int, int, str, int]]]] = {}
     sizes: dict[Calendar, float] = {}
     scanned_s = dict.fromkeys(states, 0)
     for owner, (key, start_s, end_s) in enumerate(periods):
         if key not in states:
             continue
-        rolled_s, newest_s, *names = states[key]
-        calendar = calendar_of(*names)
+        rolled_s, newest_s, timezone, day_periods = states[key]
+        calendar = calendar_of(timezone, day_periods)
         pieces = calendar.cover(start_s, min(end_s, rolled_s), when)
         pieces += single_seconds(max(start_s, rolled_s), min(end_s, newest_s))
         length_s = sum(last - first for unit, first, last in pieces if unit == SECONDS)

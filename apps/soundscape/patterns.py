@@ -85,7 +85,7 @@ def _hours(sensor: Sensor, start_s: int, end_s: int) -> tuple[np.ndarray, Tallie
         parts = [codec.unpack_tallies(sums), history.tally([(sensor.pk, *edge) for edge in edges], When())]
     starts_s, tallies = np.append(starts_s, [edge[0] for edge in edges]).astype(np.int64), Tallies.stack(parts)
     rows = starts_s.argsort()
-    rows = rows[tallies.sums["covered_s"].any(axis=1)[rows]]
+    rows = rows[tallies.sums["covered_s"][rows].any(axis=1)]
     return starts_s[rows], tallies.added(rows, np.arange(len(rows)), len(rows))
 
 

@@ -50,7 +50,7 @@ def _write_quarters(quarters: list[Period]) -> None:
     sums = np.zeros((len(quarters), np.prod(codec.SPECTRUM)))
     sums[rows] = spectra.from_frames([quarters[row] for row in rows])
     bare = rows[~sums[rows].any(axis=1)]  # where a site keeps summaries only, nothing else has the spectrum
-    run, _, (kept,) = stored.read_rollups([(*quarters[row], QUARTER) for row in bare], ["spectrum"])
+    run, _, (kept,) = stored.read_rollups([(*quarters[row], QUARTER) for row in map(int, bare)], ["spectrum"])
     sums[bare[run]] = codec.unpack_spectra(kept)
     write([(key, QUARTER, start_s) for key, start_s, _ in quarters], tallies, sums)
 
@@ -75,8 +75,8 @@ def write(keys: Sequence[tuple[int, str, int]], tallies: Tallies, sums: np.ndarr
     rows = zip(keys, codec.pack_tallies(tallies), codec.pack_spectra(sums), there, strict=True)
     kept = [(*key, *tally, spectrum) for key, tally, spectrum, has_data in rows if has_data]
     stored.upsert("soundscape_rollup", ("sensor_id", "unit", "start_s"), COLUMNS, kept)
-    stored.delete_rollups([keys[row] for row in np.flatnonzero(~there)])
+    stored.delete_rollups([keys[row] for row in np.flatnonzero(~there).tolist()])
 
 
 def _has_data(tallies: Tallies) -> np.ndarray:
-    return tallies.vectors.any(axis=1)
+    return np.asarray(tallies.vectors.any(axis=1))

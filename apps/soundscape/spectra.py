@@ -40,7 +40,7 @@ def spectra_and_widths(periods: Sequence[Period], when: When = When()) -> tuple[
 
 def counted(sums: Sequence[codec.Blob], spectra: Sequence[codec.Blob]) -> np.ndarray:
     """A quarter whose frames were thinned away keeps its spectrum while it is excluded, for when that is lifted."""
-    return codec.unpack_spectra(spectra) * codec.unpack_tallies(sums).sums["covered_s"].any(axis=1)[:, None]
+    return codec.unpack_spectra(spectra) * codec.unpack_tallies(sums).sums["covered_s"].any(axis=1, keepdims=True)
 
 
 def from_frames(periods: Sequence[Period]) -> np.ndarray:

@@ -126,7 +126,7 @@ def _select(table: str, columns: Sequence[str], runs: Sequence[tuple[int, int, i
             )
             rows = sorted(cursor.fetchall())  # here, since PostgreSQL would sort the blobs too
     run, start_s, *blobs = zip(*rows, strict=True) if rows else [()] * (2 + len(columns))
-    return Rollups(np.array(run, int), np.array(start_s, np.int64), blobs)
+    return Rollups(np.array(run, int), np.array(start_s, np.int64), list(blobs))
 
 
 def array(values: Iterable[int | str]) -> str:

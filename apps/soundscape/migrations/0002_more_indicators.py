@@ -18,7 +18,7 @@ KEEP_INLINE.append("ALTER TABLE soundscape_latest SET (fillfactor = 50)")
 
 def tallied(model: str) -> list[migrations.AddField]:
     fields = {"sums": {}, "histogram": {}, "versions": {"help_text": "Of the models that judged it."}}
-    return [migrations.AddField(model, name, models.BinaryField(**options)) for name, options in fields.items()]  # type: ignore[arg-type]
+    return [migrations.AddField(model, name, models.BinaryField(**options)) for name, options in fields.items()]  # type: ignore[call-overload]
 
 
 def person(name: str) -> models.ForeignKey:
