@@ -2,32 +2,23 @@
 
 from typing import Any
 
-from django.contrib.auth.models import AnonymousUser, User
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.shortcuts import get_object_or_404
 from django.utils import timezone
 from django.utils.translation import gettext as _
 from rest_framework import serializers
-from rest_framework.authentication import SessionAuthentication
-from rest_framework.exceptions import PermissionDenied
-from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from apps.sensors import api
-from apps.sensors.models import Sensor, Site
+from apps.sensors.staff import StaffView
 from apps.sensors.stamps import parse_stamp
 from apps.soundscape.models import Exclusion
 from ml.errors import InputError
 
 MAX_REASON = Exclusion._meta.get_field("reason").max_length
 MAX_DAYS = 366
-
-
-def may(user: User | AnonymousUser, action: str, site: Site) -> bool:
-    """`action` is add, to exclude, or change, to lift."""
-    return api.may_manage(user, f"soundscape.{action}_exclusion", site)
+EXCLUDE, LIFT = "soundscape.add_exclusion", "soundscape.change_exclusion"
 
 
 def lift(exclusions: QuerySet[Exclusion], user: Any) -> int:
@@ -45,21 +36,9 @@ class Wanted(serializers.Serializer):
     reason = serializers.CharField(max_length=MAX_REASON)
 
 
-class StaffView(APIView):
-    authentication_classes = [SessionAuthentication]  # which checks the CSRF token; an API key only reads
-    parser_classes = [JSONParser]
-    schema = None
-
-    def sensor(self, slug: str, action: str) -> Sensor:
-        sensor = api.visible_sensor(self.request, slug)
-        if not may(self.request.user, action, sensor.site):
-            raise PermissionDenied(_("Only this site's staff, with the permission for it, may do this."))
-        return sensor
-
-
 class ExcludeView(StaffView):
     def post(self, request: Request, id: str) -> Response:
-        sensor, wanted = self.sensor(id, "add"), Wanted(data=request.data)
+        sensor, wanted = self.sensor(id, EXCLUDE), Wanted(data=request.data)
         if not wanted.is_valid():
             needed = _("Give a start, an end, and a reason of at most %(count)s characters.")
             raise InputError(needed % {"count": MAX_REASON})
@@ -78,7 +57,7 @@ class ExcludeView(StaffView):
 
 class LiftView(StaffView):
     def post(self, request: Request, id: str, pk: int) -> Response:
-        found = Exclusion.objects.filter(sensor=self.sensor(id, "change"), pk=pk)
+        found = Exclusion.objects.filter(sensor=self.sensor(id, LIFT), pk=pk)
         get_object_or_404(found)
         lift(found, request.user)
         return Response({"id": pk})

@@ -10,9 +10,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from apps.dashboard.exclusions import MAX_REASON, may
+from apps.dashboard.exclusions import EXCLUDE, LIFT, MAX_REASON
 from apps.sensors import api
 from apps.sensors.models import Sensor
+from apps.sensors.staff import may_manage
 from apps.soundscape import history
 from apps.soundscape.indicators import INDICATORS, REPORTED_SOURCES, SOURCE_COLOURS, SOURCE_LABELS
 from apps.soundscape.models import Latest
@@ -31,7 +32,7 @@ def sensor_page(request: HttpRequest, id: str) -> HttpResponse:
         "sensor": sensor.slug,
         "status": _status(sensor),
         "fine": api.may_read_fine(request, site),
-        "may_lift": may(request.user, "change", site),
+        "may_lift": may_manage(request.user, LIFT, site),
         "limits_db": site.limits_db,
         "parts_of_day": [PERIOD_NAMES[part] for part in site.day_periods.hours().argmax(axis=0)],
         "indicators": {key: indicator.describe() for key, indicator in INDICATORS.items()},
@@ -41,7 +42,7 @@ def sensor_page(request: HttpRequest, id: str) -> HttpResponse:
         "site": site,
         "sensor": sensor,
         "page": page,
-        "may_exclude": may(request.user, "add", site),
+        "may_exclude": may_manage(request.user, EXCLUDE, site),
         "max_reason": MAX_REASON,
         "source_choices": [(source, SOURCE_LABELS[source]) for source in REPORTED_SOURCES],
         "week_choices": [INDICATORS[key] for key in BY_HOUR],

@@ -8,12 +8,8 @@ from django.shortcuts import get_object_or_404, render
 from django.utils.translation import gettext as _
 from django.views.decorators.http import require_safe
 from rest_framework import serializers
-from rest_framework.authentication import SessionAuthentication
-from rest_framework.exceptions import PermissionDenied
-from rest_framework.parsers import JSONParser
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from apps.discovery import cataloguing, following, index
 from apps.discovery.api import recurring_sound, searchable
@@ -23,20 +19,22 @@ from apps.ingest.reading import newest_end_s
 from apps.jobs.models import Job
 from apps.sensors import api
 from apps.sensors.models import Sensor, Site
+from apps.sensors.staff import StaffView, may_manage
 from ml.errors import InputError
 
 MAX_NAME = Source._meta.get_field("name").max_length
-ACTIONS = {"run": "add_catalogue", "name": "add_source", "rename": "change_source", "remove": "delete_source"}
-
-
-def may(user: Any, action: str, site: Site) -> bool:
-    return api.may_manage(user, f"discovery.{ACTIONS[action]}", site)
+ACTIONS = {
+    "run": "discovery.add_catalogue",
+    "name": "discovery.add_source",
+    "rename": "discovery.change_source",
+    "remove": "discovery.delete_source",
+}
 
 
 @require_safe
 def recurring_page(request: HttpRequest, id: str) -> HttpResponse:
     sensor = api.sensor_for_page(request, id)
-    allowed = {action: may(request.user, action, sensor.site) for action in ACTIONS}
+    allowed = {action: may_manage(request.user, permission, sensor.site) for action, permission in ACTIONS.items()}
     job = Job.objects.unfinished().filter(user=request.user.pk or 0, arguments__sensor=sensor.pk).first()
     paths = {"path": sensor.page_path, "map": sensor.site.map_path}
     page = {"sensor": sensor.slug, **paths, "may": allowed, "job": job and job.describe(), "max_name": MAX_NAME}
@@ -49,17 +47,7 @@ class Naming(serializers.Serializer):
     component = serializers.IntegerField(default=0)
 
 
-class Action(APIView):
-    authentication_classes = [SessionAuthentication]  # which checks the CSRF token; an API key only reads
-    parser_classes = [JSONParser]
-    schema = None
-
-    def sensor(self, slug: str, action: str) -> Sensor:
-        sensor = api.visible_sensor(self.request, slug)
-        if not may(self.request.user, action, sensor.site):
-            raise PermissionDenied(_("Only this site's staff, with the permission for it, may do this."))
-        return sensor
-
+class Action(StaffView):
     def start(self, sensor: Sensor, function: Any, /, **arguments: Any) -> Response:
         """A second press follows the job of the first."""
         kind = f"{function.__module__}.{function.__name__}"
@@ -80,7 +68,7 @@ class Action(APIView):
 
 class RunView(Action):
     def post(self, request: Request, id: str) -> Response:
-        sensor = self.sensor(id, "run")
+        sensor = self.sensor(id, ACTIONS["run"])
         if (end_s := api.requested_bounds(request)[1] or newest_end_s(sensor.pk)) is None:
             raise InputError(_("The sensor has sent no data yet."))
         return self.start(sensor, cataloguing.run, sensor=sensor.pk, end_s=end_s)
@@ -89,7 +77,7 @@ class RunView(Action):
 class SourcesView(Action):
     @transaction.atomic
     def post(self, request: Request, id: str) -> Response:
-        sensor = self.sensor(id, "name")
+        sensor = self.sensor(id, ACTIONS["name"])
         wanted = self.naming(sensor.site)
         catalogue, sound = recurring_sound(sensor, wanted["component"])
         if wanted["run"] != catalogue.pk or sound["component"] in cataloguing.names(catalogue):
@@ -108,7 +96,7 @@ class SourcesView(Action):
 class SourceView(Action):
     @transaction.atomic
     def put(self, request: Request, id: str, pk: int) -> Response:
-        site = self.sensor(id, "rename").site
+        site = self.sensor(id, ACTIONS["rename"]).site
         source = get_object_or_404(site.named_sources, pk=pk)
         source.name = self.naming(site, but=pk)["name"]
         source.save(update_fields=["name"])
@@ -116,7 +104,7 @@ class SourceView(Action):
 
     @transaction.atomic
     def delete(self, request: Request, id: str, pk: int) -> Response:
-        source = get_object_or_404(self.sensor(id, "remove").site.named_sources.select_for_update(), pk=pk)
+        source = get_object_or_404(self.sensor(id, ACTIONS["remove"]).site.named_sources.select_for_update(), pk=pk)
         if rule := source.site.rules.filter(kind="source", source=source.key).first():
             raise InputError(_("The alert rule “%(name)s” uses this source. Change that first.") % {"name": rule.name})
         source.delete()

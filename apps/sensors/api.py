@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import orjson
-from django.contrib.auth.models import AnonymousUser, User
 from django.http import Http404, HttpRequest, JsonResponse
 from django.utils.cache import patch_vary_headers
 from django.utils.decorators import method_decorator
@@ -111,11 +110,6 @@ def sensor_for_page(request: HttpRequest, slug: str) -> Sensor:
     if (sensor := Sensor.objects.visible_to(request.user).select_related("site").filter(slug=slug).first()) is None:
         raise SignInFirst
     return sensor
-
-
-def may_manage(user: User | AnonymousUser, permission: str, site: Site) -> bool:
-    """Staff rights hold only in the sites of which the user is a member."""
-    return user.is_staff and user.has_perm(permission) and Site.objects.of_member(user).filter(pk=site.pk).exists()
 
 
 def may_read_fine(request: Request | HttpRequest, site: Site) -> bool:
