@@ -119,7 +119,7 @@ def test_order_cuts_jitter_and_files_all_give_the_same_summary(make_device, tmp_
     from_file = json.loads(
         run("analyze", write_frames(tmp_path / "a.csv", levels_db, start_s=start_s), "--json").stdout
     )
-    del from_file["file"]
+    del from_file["file"], from_file["read_as"]
     assert 0 < from_file["presence"]["voices"] <= 1
     for device in (whole, pieces):
         summary = device.summary()
