@@ -109,6 +109,7 @@ def main(listener: socket.socket) -> None:
         access_log=os.environ.get("TIERCE_ACCESS_LOG") == "1",
         lifespan="off",
         ws_max_size=4096,
+        ws_per_message_deflate=False,  # it would compress the same message again for every viewer
         timeout_keep_alive=SILENCE_S,
         timeout_graceful_shutdown=2,
         server_header=False,
