@@ -31,6 +31,15 @@ print(json.dumps(dict(zip(["laeq_db", "la10_db", "la50_db", "la90_db", "lden_db"
 """
 
 
+# A process starts with its parent's peak memory on its record, so a small one stands between.
+LAUNCHER = """
+import resource, subprocess, sys
+status = subprocess.call(sys.argv[1:])
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
+
+
 class Run(NamedTuple):
     seconds: float
     peak_mb: int
@@ -74,7 +83,7 @@ def run(*command: object, limit_s: float | None = None, environment: dict[str, s
     """From start to exit. The memory is that of its largest process."""
     began = time.perf_counter()
     process = subprocess.Popen(
-        list(map(str, command)),
+        [sys.executable, "-S", "-c", LAUNCHER, *map(str, command)],
         stdout=subprocess.PIPE,
         text=True,
         env=os.environ | (environment or {}),
@@ -90,7 +99,8 @@ def run(*command: object, limit_s: float | None = None, environment: dict[str, s
     _, status, usage = os.wait4(process.pid, 0)
     if status and not stopped:
         raise SystemExit(f"This failed: {command}")
-    peak_mb, cpu_s = round(usage.ru_maxrss * 1024 / 1e6), usage.ru_utime + usage.ru_stime
+    output, _, peak_kb = ("0" if stopped else output).rstrip().rpartition("\n")
+    peak_mb, cpu_s = round(int(peak_kb) * 1024 / 1e6), usage.ru_utime + usage.ru_stime
     return Run(time.perf_counter() - began, peak_mb, output, cpu_s, stopped)
 
 

@@ -8,6 +8,7 @@ import pyogrio
 from playwright.sync_api import expect
 from pytest import approx
 
+from tests.pages.maps import open_map, row_of
 from tests.product import TIERCE, run
 
 
@@ -23,15 +24,14 @@ def test_the_whole_path(data, product, make_site, make_device, page):
         make_device(site, position=(float(at["longitude"]), float(at["latitude"])))
         for at, _ in zip(positions, paths, strict=True)
     ]
-    page.goto(f"{site.map_path}#show=laeq_db")
-    expect(page.locator("#connection")).to_have_text("Live")
-    expect(page.locator("#map .marker.stale")).to_have_count(len(devices))
+    open_map(page, site)
+    expect(page.locator("tr.stale")).to_have_count(len(devices))
 
     replays = [
         subprocess.Popen([*TIERCE, "replay", path, "--sensor", device.slug])
         for path, device in zip(paths, devices, strict=True)
     ]
-    expect(page.locator("#map .marker.stale")).to_have_count(0, timeout=120_000)
+    expect(page.locator("tr.stale")).to_have_count(0, timeout=120_000)
     assert [replay.wait(180) for replay in replays] == [0] * len(replays)
 
     analysed = map(json.loads, run("analyze", *paths, "--json").stdout.splitlines())
@@ -51,13 +51,14 @@ def test_the_whole_path(data, product, make_site, make_device, page):
             "presence",
         ):
             assert summary[name] == approx(from_file[name], abs=0.002), name
-        expect(page.locator(f"[data-sensor={device.slug}]")).to_have_text(f"{summary['laeq_db'] + 1e-6:.0f}")
+        expect(row_of(page, device).locator(".chip")).to_have_text(f"{summary['laeq_db'] + 1e-6:.0f}")
 
     page.locator(f"[data-sensor={devices[0].slug}]").dispatch_event("click")
     page.get_by_role("button", name="Listen", exact=True).click()
-    page.wait_for_function("parseFloat(document.querySelector('.playhead').style.left) > 5")
+    page.wait_for_selector("#player[data-state=playing]")
+    page.get_by_role("button", name="Share").click()
     with page.expect_download() as download:
-        page.get_by_role("link", name="Export").click()
+        page.get_by_role("link", name="Sensors, GeoJSON").click()
     info = pyogrio.read_info(download.value.path(), force_total_bounds=True)
     assert info["features"] == len(devices)
     assert info["total_bounds"] == approx((-3.37, 47.74, -3.35, 47.76), abs=0.02)

@@ -26,9 +26,10 @@ def installed(home):
 def test_the_demo_runs_from_the_wheel_with_no_torch(installed, home, page):
     assert not list(installed.glob("venv/lib/*/site-packages/torch"))
     with Product(home, "--demo", command=[installed / "venv/bin/tierce"], cwd=installed) as product:
-        page.goto(product.url)
-        eventually(lambda: page.locator("#map .marker:not(.stale)").count() == 40, 60)
+        page.goto(f"{product.url}/?table=1")
+        eventually(lambda: page.locator("tr:has([data-sensor]):not(.stale)").count() == 40, 60)
         page.locator("[data-sensor=demo-01]").click()
         page.get_by_role("button", name="Listen", exact=True).click()
         page.wait_for_selector("#player[data-state=playing]")
         assert product.http.get("/static/admin/css/base.css").status_code == 200
+        assert "Agrément" in product.http.get("/", headers={"Accept-Language": "fr"}).text

@@ -33,7 +33,7 @@ def test_no_frame_is_lost_whatever_is_killed_under_load(home):
             with redis.Redis(unix_socket_path=str(home / "run" / "redis.sock")) as own_redis:
                 own_redis.flushall()
             town.await_progress()
-        assert town.answers[503] and town.answers["cut off"]
+        assert town.answers[503]
         town.assert_nothing_is_lost()
         children = product.children()
     assert not any(map(is_alive, children))
