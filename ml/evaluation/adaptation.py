@@ -84,8 +84,8 @@ def in_towns(model: Model, corpus: Corpus, seeds: Sequence[int], methods: Sequen
         rows.setdefault("No shift", []).append(_accuracy(network, _inputs(unshifted.levels_db), unshifted))
         rows.setdefault("Other recordings alone", []).append(_accuracy(network, _inputs(scored.levels_db), scored))
         rows.setdefault("No adaptation", []).append(_accuracy(network, inputs, scored))
-        for name, run in tqdm(runs.items(), f"Adapting to town {seed}", disable=None):
-            rows.setdefault(name, []).append(_accuracy(adapt(network, *run, seed), inputs, scored))
+        for name, (method, own, local) in tqdm(runs.items(), f"Adapting to town {seed}", disable=None):
+            rows.setdefault(name, []).append(_accuracy(adapt(network, method, own, local, seed), inputs, scored))
     table, before, cost = (
         Table("Adapting to simulated towns"),
         np.mean(rows["No adaptation"]),

@@ -35,7 +35,8 @@ def is_heard(seconds: np.ndarray) -> np.ndarray:
 
 def is_spoiled(seconds: np.ndarray) -> np.ndarray:
     """(seconds,): whether wind or rain is heard."""
-    return is_heard(seconds)[:, [SOURCES.index("rain"), SOURCES.index("wind")]].any(axis=1)
+    heard = is_heard(seconds)
+    return heard[:, SOURCES.index("rain")] | heard[:, SOURCES.index("wind")]
 
 
 def starts(lanes: np.ndarray, times_s: np.ndarray) -> np.ndarray:
