@@ -23,7 +23,7 @@ from ml.indicators.tally import Tallies
 
 MAX_SCANNED_S = 7 * 86_400  # of one sensor's single seconds, in one answer
 BATCH_S = 300_000  # of single seconds in memory at once
-BATCH_PERIODS = 500
+BATCH_RUNS = 1000  # of long periods; few enough that their histograms stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -111,7 +111,7 @@ def plans(periods: Sequence[Period], when: When) -> Iterator[Plan]:
         if sizes.get(calendar, 1) >= 1:
             batches.setdefault(calendar, []).append([])
             sizes[calendar] = 0
-        sizes[calendar] += length_s / BATCH_S + (len(pieces) > 4) / BATCH_PERIODS
+        sizes[calendar] += length_s / BATCH_S + len(pieces) * (len(pieces) > 4) / BATCH_RUNS
         batches[calendar][-1] += [(key, first, last, unit, owner) for unit, first, last in pieces]
     if max(scanned_s.values(), default=0) > MAX_SCANNED_S:
         raise InputError("That reads over 7 days of single seconds. Ask for less, or for steps on quarters of an hour.")

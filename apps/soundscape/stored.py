@@ -1,6 +1,9 @@
 """Minutes and rollups of many sensors, each read or written in one statement."""
 
-from collections.abc import Iterable, Sequence
+import io
+import struct
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -8,6 +11,7 @@ import numpy as np
 from django.db import connection
 from psycopg2.extras import execute_values
 
+from apps.ingest import reading
 from apps.soundscape import codec
 from apps.soundscape.models import Exclusion
 from ml.indicators.events import MAX_PAUSE_S
@@ -16,6 +20,7 @@ from ml.indicators.tally import Tallies
 Period = tuple[int, int, int]  # a sensor's key, a start and an end in seconds
 TALLY = ("sums", "histogram", "versions")
 SENSOR_SHIFT = 34  # a sensor's key above a time makes one number that orders both, from 1970 until after 2200
+_COPY_HEADER_BYTES, _ROW_START, _LENGTH = 19, struct.Struct(">6xq4xq"), struct.Struct(">i")
 
 
 @dataclass(frozen=True)
@@ -41,14 +46,11 @@ class Rollups(NamedTuple):
 
 def merged(periods: Iterable[Period], multiple_s: int = 1) -> list[Period]:
     """In order, widened to whole multiples, and joined where they meet."""
-    spans: list[Period] = []
-    for key, start_s, end_s in sorted(period for period in periods if period[1] < period[2]):
-        start_s, end_s = start_s // multiple_s * multiple_s, -(-end_s // multiple_s) * multiple_s
-        if spans and spans[-1][0] == key and start_s <= spans[-1][2]:
-            _, start_s, last_s = spans.pop()
-            end_s = max(end_s, last_s)
-        spans.append((key, start_s, end_s))
-    return spans
+    spans = defaultdict(list)
+    for key, start_s, end_s in periods:
+        if start_s < end_s:
+            spans[key].append((start_s // multiple_s * multiple_s, -(-end_s // multiple_s) * multiple_s))
+    return [(key, *span) for key in sorted(spans) for span in reading.merged(spans[key])]
 
 
 def read_minutes(periods: Iterable[Period], heard: int = 0) -> Seconds:
@@ -115,18 +117,32 @@ def delete_rollups(keys: Sequence[tuple[int, str, int]]) -> None:
 def _select(table: str, columns: Sequence[str], runs: Sequence[tuple[int, int, int, str]], condition: str) -> Rollups:
     rows = []
     if runs:
-        with connection.cursor() as cursor:
+        with connection.cursor() as cursor, connection.wrap_database_errors:
             # OFFSET 0 keeps the planner on the index, whatever it believes of a young table.
-            cursor.execute(
-                f"""SELECT run.number - 1, found.* FROM unnest(%s::int[], %s::int8[], %s::int8[], %s::text[])
+            statement = cursor.mogrify(
+                f"""COPY (SELECT run.number - 1, found.* FROM unnest(%s::int[], %s::int8[], %s::int8[], %s::text[])
                     WITH ORDINALITY AS run (sensor_id, start_s, end_s, unit, number),
                     LATERAL (SELECT start_s, {", ".join(columns)} FROM {table} WHERE sensor_id = run.sensor_id
-                             AND start_s >= run.start_s AND start_s < run.end_s AND {condition} OFFSET 0) found""",
+                             AND start_s >= run.start_s AND start_s < run.end_s AND {condition} OFFSET 0) found
+                    ) TO STDOUT (FORMAT binary)""",
                 list(map(array, zip(*runs, strict=True))),
             )
-            rows = sorted(cursor.fetchall())  # here, since PostgreSQL would sort the blobs too
+            cursor.copy_expert(statement, copied := io.BytesIO())  # a SELECT would spell the blobs out in hexadecimal
+        rows = sorted(_copied_rows(copied.getbuffer(), len(columns)))  # here, since PostgreSQL would sort the blobs too
     run, start_s, *blobs = zip(*rows, strict=True) if rows else [()] * (2 + len(columns))
     return Rollups(np.array(run, int), np.array(start_s, np.int64), list(blobs))
+
+
+def _copied_rows(data: memoryview, blobs: int) -> Iterator[list[Any]]:
+    """PostgreSQL's binary COPY, of two bigints and so many blobs in each row, of which none is null."""
+    at = _COPY_HEADER_BYTES
+    while at + _ROW_START.size < len(data):
+        row, at = list(_ROW_START.unpack_from(data, at)), at + _ROW_START.size
+        for _ in range(blobs):
+            start = at + _LENGTH.size
+            at = start + _LENGTH.unpack_from(data, at)[0]
+            row.append(data[start:at])
+        yield row
 
 
 def array(values: Iterable[int | str]) -> str:

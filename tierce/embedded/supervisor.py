@@ -30,6 +30,7 @@ def up(host: str, port: int, *, demo: bool) -> None:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, _leave)
     addresses.allow_own_names(host)
+    os.environ.setdefault("MALLOC_ARENA_MAX", "2")  # or each thread keeps the memory of its largest answer
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the processes share the cores, and their matrices are small
     for name in ("TIERCE_HOME", "TIERCE_CACHE", "TIERCE_MODEL"):  # the children run in another folder
         if os.environ.get(name):
