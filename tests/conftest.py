@@ -39,6 +39,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 NUMBERS = itertools.count(1)
 PASSWORD = "a long test password"
+# Colours that are fading from one theme to the other belong to neither.
+SETTLE = """async () => {
+    const fading = () => document.getAnimations().some((animation) => animation instanceof CSSTransition);
+    do await new Promise((done) => setTimeout(done, 20)); while (fading());
+}"""
 
 
 def pytest_unconfigure():
@@ -141,6 +146,7 @@ def accessible(page):
     from axe_playwright_python.sync_playwright import Axe
 
     def check(on=page):
+        on.evaluate(SETTLE)
         found = Axe().run(on, options={"preload": False, "resultTypes": ["violations"]}).response["violations"]
         serious = [v for v in found if v["impact"] in ("serious", "critical")]
         assert not [(v["id"], [(node["target"], node["failureSummary"]) for node in v["nodes"][:3]]) for v in serious]

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import socket
 import sqlite3
 import struct
 import time
@@ -226,14 +227,18 @@ def test_a_visitor_is_held_to_a_rate(http, town):
     assert {answer.status_code for answer in answers} == {200, 429}
 
 
-def test_slow_readers_cannot_take_more_than_their_places(http, town, as_admin):
-    path = f"{PATH}.csv?step=1"
-    with http.stream("GET", path) as one, http.stream("GET", path) as two:
+@pytest.mark.usefixtures("http")
+def test_slow_readers_cannot_take_more_than_their_places(product, town, as_admin):
+    # New connections: a used one may lead to the other web process, or have a buffer that swallows the whole file.
+    narrow = httpx.HTTPTransport(socket_options=[(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**16)])
+    http, path = httpx.Client(base_url=product.url, transport=narrow, timeout=60), f"{PATH}.csv?step=1"
+    with http, http.stream("GET", path) as one, http.stream("GET", path) as two:
         assert (one.status_code, two.status_code) == (200, 200)
         refused = http.get(f"{PATH}.csv")
         assert (refused.status_code, refused.headers["Retry-After"]) == (429, "5")
         assert http.get(f"{PATH}.csv", headers=as_admin).status_code == 200
-    eventually(lambda: time.sleep(0.5) or http.get(f"{PATH}.csv").status_code == 200)
+    again = f"{product.url}{PATH}.csv"
+    eventually(lambda: time.sleep(0.5) or httpx.get(again, trust_env=False).status_code == 200)
 
 
 @pytest.mark.parametrize("suffix", FORMATS)
