@@ -9,7 +9,10 @@ import pytest
 from django.utils.translation.template import templatize
 
 ROOT = Path(__file__).parent.parent
-SOURCES = {"django": ("apps/**/*.py", "tierce/**/*.py", "templates/**/*.*"), "djangojs": ("frontend/**/*.js",)}
+SOURCES = {
+    "django": ("apps/**/*.py", "ml/**/*.py", "tierce/**/*.py", "templates/**/*.*"),
+    "djangojs": ("frontend/**/*.js",),
+}
 LITERAL = r"""(?:u?(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')\s*)+"""
 CALL = re.compile(rf"(?<![\w.])(_|[np]?gettext(?:_lazy|_noop)?)\(\s*({LITERAL})?(?:,\s*({LITERAL}))?")
 # What a translation must keep: places for values, and markup.

@@ -27,7 +27,7 @@ def describe(recording: Recording, frames: Frames) -> dict[str, Any]:
         "laeq_db": round(float(to_db(energy.sum() / covered_us.sum())), 2),
         "trace_db": [level if covered else None for level, covered in zip(levels_db.tolist(), covered_us, strict=True)],
         "left_out": [[gettext(reason), count] for reason, count in recording.left_out.items()],
-        "remarks": [gettext(remark.text) % remark.values for remark in recording.remarks],
+        "remarks": [remark.worded(gettext) for remark in recording.remarks],
     }
 
 

@@ -34,7 +34,7 @@ def read_files(work: Work) -> dict[str, Any]:
         except OpenQuestionError as question:
             outcome = {"error": str(question), "asks": question.option, "choices": question.choices}
         except InputError as error:
-            outcome = {"error": str(error)}
+            outcome = {"error": error.remark.worded(_)}
         files.append({"name": path.name, **outcome})
         batch.done_bytes += path.stat().st_size
     return arguments | {

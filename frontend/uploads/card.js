@@ -75,7 +75,7 @@ function tag({ asks, error, stored }, { store }) {
 export function card(file, result) {
   const [tone, state] = tag(file, result)
   const header = html('header', {}, html('h3', {}, file.name), html('span', { class: `tag ${tone}` }, state))
-  if (file.error) return html('section', { class: 'box file' }, header, !file.asks && html('p', { lang: 'en' }, file.error))
+  if (file.error) return html('section', { class: 'box file' }, header, !file.asks && html('p', {}, file.error))
   const { zone, answers } = result
   const clock = file.zone_used
     ? answers.zone ? gettext("In %(zone)s. The file names no zone, and was read in the one that you gave.") : gettext("In %(zone)s. The file names no zone, and was read in that one.")

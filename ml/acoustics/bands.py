@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ml.errors import InputError
+from ml.errors import gettext_noop as _
 
 Bands = tuple[float, ...]
 
@@ -39,7 +40,7 @@ def nominal_bands(centres_hz: Iterable[float]) -> Bands:
         raise InputError("There must be at least one band.")
     if len(set(bands_hz)) < len(bands_hz):
         twice = next(band for band in bands_hz if bands_hz.count(band) > 1)
-        raise InputError(f"The {twice:g} Hz band is named twice.")
+        raise InputError(_("The %(band)s Hz band is named twice."), band=f"{twice:g}")
     return bands_hz
 
 

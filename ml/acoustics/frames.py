@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from ml.acoustics.bands import Bands, a_weights_db, band_number, c_weights_db, nominal_bands, to_energy
 from ml.errors import InputError
+from ml.errors import gettext_noop as _
 
 US = 1_000_000  # microseconds in a second
 MIN_DB, MAX_DB = -60, 160
@@ -137,7 +138,12 @@ def _check_width(width: str, bands_hz: Bands, weighting: str) -> None:
 
 def period_us(period_s: float) -> int:
     if not MIN_PERIOD_S <= period_s <= MAX_PERIOD_S:
-        raise InputError(f"A frame period of {period_s:g} s is not from {MIN_PERIOD_S} to {MAX_PERIOD_S} s.")
+        raise InputError(
+            _("A frame period of %(period)s s is not from %(least)s to %(most)s s."),
+            period=f"{period_s:g}",
+            least=MIN_PERIOD_S,
+            most=MAX_PERIOD_S,
+        )
     return round(period_s * US)
 
 

@@ -1,4 +1,6 @@
 import gzip
+import io
+import zipfile
 
 import pytest
 from playwright.sync_api import expect
@@ -81,6 +83,16 @@ def test_what_a_file_leaves_open_is_asked_and_a_bad_file_holds_up_no_other(page,
     press(page, "Import 1 file", ["Stored", "Cannot be imported"])
     summary = device.summary()
     assert (summary["start"], summary["laeq_db"]) == ("2025-04-03T08:00:00Z", 53.01)
+
+
+def test_a_french_page_says_in_french_what_is_wrong_with_a_file(page, preview):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+        archive.writestr("100%.csv", "time,LAeq\n2025-03-04T10:00Z,50\n2025-03-04T10:01Z,50,1\n2025-03-04T10:02Z,50\n")
+    page.set_extra_http_headers({"Accept-Language": "fr"})
+    page.goto("/admin/upload/")
+    page.locator("[type=file]").set_input_files({"name": "a.zip", "mimeType": "", "buffer": packed.getvalue()})
+    page.get_by_role("button", name="Aperçu").click()
+    expect(page.locator(".file")).to_contain_text("Dans 100%.csv : La ligne 3 a plus de cellules", **WAIT)
 
 
 def test_a_start_and_a_column_are_asked_for_and_a_changed_answer_is_previewed_again(page, preview, device):

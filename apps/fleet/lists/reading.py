@@ -63,7 +63,7 @@ def _table(data: bytes) -> Listing:
         records = read_records(data, is_header)
     except InputError as error:
         hint = "" if header else " " + _("A list needs the column id, and others such as latitude and longitude.")
-        raise InputError(f"{error}{hint}") from None
+        raise InputError(error.remark.worded(_) + hint) from None
     _check_count(records)
     columns = _columns(header)
     if twice := [name for name in columns.values() if header.count(name) > 1]:

@@ -16,6 +16,7 @@ from apps.ingest.files.remarks import NoFramesError
 from apps.ingest.files.table import SEPARATORS, split
 from apps.ingest.files.times import TimeColumns, find_times, is_time_name, tidy
 from ml.errors import InputError
+from ml.errors import gettext_noop as _
 
 SAMPLE_ROWS = 20
 MAX_CANDIDATES = 200
@@ -78,7 +79,7 @@ def find_layout(head: list[str], only: str | None) -> Layout:
             rows = [line.cells for line in islice(takewhile(lambda line: not line.is_text, lines[first:]), SAMPLE_ROWS)]
             meant = sum(is_time_name(cell) or _names_level(cell) for cell in lines[main].cells)
             if not rows:
-                problems.append(NoFramesError("There are no frames under the header."))
+                problems.append(NoFramesError(_("There are no frames under the header.")))
                 continue
             try:
                 if layout := _layout(lines[:first], main, rows, separator, only):
@@ -97,7 +98,7 @@ def find_layout(head: list[str], only: str | None) -> Layout:
     if problems:
         raise problems[0]
     raise NoFramesError(
-        "No header was found with a time and levels under it, such as `time,20,25,31.5,...` or `Date;Time;LAeq`."
+        _("No header was found with a time and levels under it, such as `time,20,25,31.5,...` or `Date;Time;LAeq`.")
     )
 
 
@@ -170,7 +171,10 @@ def _source(columns: list[Column], rows: list[list[str]], times: TimeColumns) ->
     repeating = [c for c in columns if len(c.cells) == len(rows) and len(set(c.cells)) < len(rows)]
     if 4 * len(set(moments)) <= 3 * len(rows):
         if bands := next((c for c in columns if _BAND_COLUMN.fullmatch(tidy(c.name)) and len(set(c.cells)) > 1), None):
-            raise InputError(f"Each row holds one band, as the column {bands.name!r} says. Give each band a column.")
+            raise InputError(
+                _("Each row holds one band, as the column %(name)s says. Give each band a column."),
+                name=repr(bands.name),
+            )
         for column in repeating:
             if not column.has_numbers and len(set(zip(moments, column.cells, strict=True))) == len(rows):
                 return column.index

@@ -12,6 +12,7 @@ from apps.ingest.files.remarks import NoFramesError, which_one
 from apps.ingest.files.table import NO_VALUE
 from ml.acoustics.bands import Bands, band_number, nominal_bands
 from ml.errors import InputError
+from ml.errors import gettext_noop as _
 
 
 @dataclass(frozen=True)
@@ -119,10 +120,12 @@ def find_levels(columns: list[Column], only: str | None) -> LevelColumns | None:
     if titled:
         column, label = _one_column(titled, only)
         return LevelColumns([column.index], (1000,), "broadband", label, {})
-    if blocks or any(label.is_level for _, label in others):
+    if blocks or any(label.is_level for _column, label in others):
         raise NoFramesError(
-            "There is no column of equivalent levels, such as `LAeq` or `LZeq 1000 Hz`. Maxima, minima, percentiles "
-            "and a total that is not A-weighted cannot stand for them."
+            _(
+                "There is no column of equivalent levels, such as `LAeq` or `LZeq 1000 Hz`. Maxima, minima, "
+                "percentiles and a total that is not A-weighted cannot stand for them."
+            )
         )
     return None
 
@@ -187,7 +190,9 @@ def _check_none_is_lost(block: _Block, columns: list[Column], blocks: list[_Bloc
             doubtful = beside and column.index > 0 and not label.is_level and bool(re.fullmatch(NO_VALUE, column.name))
         if doubtful or (first < column.index < last and has_hole and not label.is_level):
             raise InputError(
-                f"Column {column.index + 1}, {column.name[:40]!r}, may be a band, but is not named like the others."
+                _("Column %(number)s, %(name)s, may be a band, but is not named like the others."),
+                number=column.index + 1,
+                name=repr(column.name[:40]),
             )
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-from apps.ingest.files.remarks import gettext_noop
+from ml.errors import gettext_noop as _
 
 
 @dataclass(frozen=True)
@@ -48,8 +48,8 @@ MAKERS = (
     Maker("Sensor.Community DNMS", r"\tEnd time\tDNMS\t"),
     Maker("CENSE", r"\bepoch\t(date\t)?(laeq\tleq|leq\tlaeq)\b", weighting="Z"),
 )
-PLAIN = Maker(gettext_noop("Plain frames file"), "", weighting="Z")
-UNKNOWN = Maker(gettext_noop("Table"), "")
+PLAIN = Maker(_("Plain frames file"), "", weighting="Z")
+UNKNOWN = Maker(_("Table"), "")
 
 
 def recognise(top: str) -> Maker:

@@ -4,6 +4,7 @@ import numpy as np
 
 from apps.ingest.files.remarks import NoFramesError
 from ml.acoustics.frames import MAX_PERIOD_S, US, period_us
+from ml.errors import gettext_noop as _
 
 
 def frames(stamps_us: np.ndarray, own_us: np.ndarray | None, marks_end: bool) -> tuple[np.ndarray, np.ndarray]:
@@ -26,7 +27,7 @@ def _spread(stamps: np.ndarray) -> tuple[np.ndarray, int]:
     """The stamps, and their usual step."""
     steps = np.diff(stamps)
     if not steps.any():
-        raise NoFramesError("The frame period cannot be told: that takes at least two different times.")
+        raise NoFramesError(_("The frame period cannot be told: that takes at least two different times."))
     period = _usual_step(steps[steps > 0])
     if 4 * np.count_nonzero(steps) < 3 * len(stamps):
         firsts = np.flatnonzero(np.append(True, steps))

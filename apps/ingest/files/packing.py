@@ -16,6 +16,7 @@ import charset_normalizer
 
 from apps.ingest.files import dnms, geojson, workbook
 from ml.errors import InputError
+from ml.errors import gettext_noop as _
 
 MAX_UNPACKED_BYTES = 8 * 2**30
 MAX_RATIO, FREE_BYTES = 300, 64 * 2**20  # tables of levels pack to about a fifth; only bombs come near this
@@ -42,10 +43,12 @@ class _Allowance:
         self.size, self.sheets = self.size - size, self.sheets - sheets
         if self.size < 0:
             raise InputError(
-                f"It unpacks to more than {MAX_RATIO} times its size, or to more than {MAX_UNPACKED_BYTES >> 30} GiB."
+                _("It unpacks to more than %(ratio)s times its size, or to more than %(size)s GiB."),
+                ratio=MAX_RATIO,
+                size=MAX_UNPACKED_BYTES >> 30,
             )
         if self.sheets < 0:
-            raise InputError(f"It holds more than {MAX_SHEETS} files or sheets.")
+            raise InputError(_("It holds more than %(count)s files or sheets."), count=MAX_SHEETS)
 
 
 class _Counted(io.RawIOBase):
@@ -67,7 +70,7 @@ def _unpacking() -> Iterator[None]:
     try:
         yield
     except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError, UnicodeError) as error:
-        raise InputError(f"It cannot be unpacked: {str(error).rstrip('.')}.") from None
+        raise InputError(_("It cannot be unpacked: %(why)s."), why=str(error).rstrip(".")) from None
 
 
 def sheets(file: IO[bytes]) -> Iterator[Sheet]:
@@ -82,7 +85,7 @@ def _unpack(file: Any, name: str, depth: int, allowance: _Allowance) -> Iterator
     stream = io.BufferedReader(_Counted(file, allowance), _HEAD_BYTES)
     head = stream.peek(_HEAD_BYTES)
     if depth > MAX_DEPTH:
-        raise InputError(f"It is packed more than {MAX_DEPTH} times over.")
+        raise InputError(_("It is packed more than %(count)s times over."), count=MAX_DEPTH)
     if head.startswith(b"\x1f\x8b"):
         yield from _unpack(gzip.GzipFile(fileobj=stream), name, depth + 1, allowance)
     elif head.startswith(b"PK\x03\x04") and not depth:
@@ -92,10 +95,10 @@ def _unpack(file: Any, name: str, depth: int, allowance: _Allowance) -> Iterator
             shutil.copyfileobj(stream, copy)
             yield from _unzip(copy, name, depth, allowance)
     elif head[257:262] == b"ustar":
-        raise InputError("A tar archive cannot be read. Pack the files as a zip.")
+        raise InputError(_("A tar archive cannot be read. Pack the files as a zip."))
     elif head.startswith(b"\xd0\xcf\x11\xe0") and not name:
         raise InputError(
-            "A workbook in the old xls format, or with a password, cannot be read. Save it as xlsx or CSV."
+            _("A workbook in the old xls format, or with a password, cannot be read. Save it as xlsx or CSV.")
         )
     else:
         matches = charset_normalizer.from_bytes(head, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
@@ -119,9 +122,9 @@ def _unzip(file: IO[bytes], name: str, depth: int, allowance: _Allowance) -> Ite
     members = [member for member in archive.infolist() if not member.is_dir() and "__MACOSX" not in member.filename]
     allowance.spend(sheets=len(members))
     if any(member.flag_bits & 1 for member in members):
-        raise InputError("It is locked with a password.")
+        raise InputError(_("It is locked with a password."))
     if any(member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for member in members):
-        raise InputError("It is packed by an unusual method. Pack it as an ordinary zip.")  # these unpack unbounded
+        raise InputError(_("It is packed by an unusual method. Pack it as an ordinary zip."))  # these unpack unbounded
     if "xl/workbook.xml" in archive.namelist():
         allowance.spend(sum(member.file_size for member in members))
         workbook.check_size(archive)
@@ -130,7 +133,7 @@ def _unzip(file: IO[bytes], name: str, depth: int, allowance: _Allowance) -> Ite
             allowance.spend(sheets=1)
             yield Sheet(prefix + title, text)
     elif "content.xml" in archive.namelist() and not name:
-        raise InputError("An OpenDocument file cannot be read. Save it as xlsx or CSV.")
+        raise InputError(_("An OpenDocument file cannot be read. Save it as xlsx or CSV."))
     else:
         for member in sorted(members, key=lambda member: member.filename):
             with archive.open(member) as packed:

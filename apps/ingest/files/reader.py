@@ -15,15 +15,16 @@ from apps.ingest.files.layout import Layout, find_layout
 from apps.ingest.files.names import Quantity
 from apps.ingest.files.options import Options
 from apps.ingest.files.packing import Sheet, sheets
-from apps.ingest.files.remarks import NoFramesError, Remark, gettext_noop, which_one
+from apps.ingest.files.remarks import NoFramesError, which_one
 from apps.ingest.files.rows import MAX_LEVELS, NO_LEVEL, Rows
 from apps.ingest.files.timing import Clock, date_order_question, frame_times
 from ml.acoustics.bands import c_weights_db
 from ml.acoustics.frames import MISSING, US, Frames, join
-from ml.errors import InputError
+from ml.errors import InputError, Remark
+from ml.errors import gettext_noop as _
 
-NO_TABLE = gettext_noop("sheets or files with no table of levels")
-COARSER = gettext_noop("coarser tables of the same time")
+NO_TABLE = _("sheets or files with no table of levels")
+COARSER = _("coarser tables of the same time")
 NOTHING_GIVEN = Options()
 _WIDTHS = ("third", "octave", "broadband")
 
@@ -63,7 +64,7 @@ def read(path: Path, options: Options = NOTHING_GIVEN, progress: Callable[[int],
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}.") from None
     except InputError as error:
-        error.args = (f"{path}: {error}",)
+        error.place("%(path)s: %(problem)s", path=path)
         raise
 
 
@@ -79,16 +80,17 @@ def read_stream(
             passed_over.append(error)
             continue
         except InputError as error:
-            error.args = (f"In {sheet.name}: {error}" if sheet.name else str(error),)
+            if sheet.name:
+                error.place(_("In %(sheet)s: %(problem)s"), sheet=sheet.name)
             raise
         if sheet.name == options.only:
             return part
         parts[sheet.name if sheet.name not in parts else f"{sheet.name} ({len(parts) + 1})"] = part
         if sum(part.frames.tenths.size for part in parts.values()) > MAX_LEVELS:
-            raise InputError(f"It has more than {MAX_LEVELS:,} levels. Split it into several.")
+            raise InputError(_("It has more than %(levels)s levels. Split it into several."), levels=f"{MAX_LEVELS:,}")
     if not parts:
         raise min(
-            passed_over, key=lambda error: str(error).startswith("No header"), default=NoFramesError("It is empty.")
+            passed_over, key=lambda error: str(error).startswith("No header"), default=NoFramesError(_("It is empty."))
         )
     whole = _joined(parts)
     return replace(whole, left_out=+(whole.left_out + Counter({NO_TABLE: len(passed_over)})))
@@ -97,7 +99,7 @@ def read_stream(
 def _read_sheet(sheet: Sheet, options: Options, advanced: Callable[[], object]) -> Recording:
     head = table.read_head(sheet.text)
     if not "".join(head).strip():
-        raise NoFramesError("No header was found: there is no table in it.")
+        raise NoFramesError(_("No header was found: there is no table in it."))
     layout = find_layout(head, options.only)
     with tempfile.SpooledTemporaryFile(2**24) as spool:
         rows, ending = Rows(layout, spool, options.only), ""
@@ -114,7 +116,7 @@ def _read_sheet(sheet: Sheet, options: Options, advanced: Callable[[], object]) 
         measured = times["measured"].to_numpy()
         rows.left_out.update(sheet.left_out + Counter({NO_LEVEL: int((~measured).sum())}))
         if not len(kept := np.flatnonzero(measured).astype(np.int32)):
-            raise NoFramesError("No row has a level.")
+            raise NoFramesError(_("No row has a level."))
         if (start_us[1:] < start_us[:-1]).any():
             kept = kept[start_us[kept].argsort(kind="stable")]
         start_us = start_us[kept]
@@ -127,9 +129,9 @@ def _read_sheet(sheet: Sheet, options: Options, advanced: Callable[[], object]) 
         weights = np.rint(c_weights_db(bands_hz) * 10).astype(np.int16)
         np.subtract(frames.tenths, weights, out=frames.tenths, where=frames.tenths != MISSING)
         frames = replace(frames, weighting="Z")
-        remarks.append(Remark(gettext_noop("The bands are C-weighted, and that weighting is taken off."), {}))
+        remarks.append(Remark(_("The bands are C-weighted, and that weighting is taken off."), {}))
     if layout.levels.label.quantity == Quantity.SAMPLED:
-        remarks.append(Remark(gettext_noop("The levels are readings at instants, taken as each frame's Leq."), {}))
+        remarks.append(Remark(_("The levels are readings at instants, taken as each frame's Leq."), {}))
     return Recording(frames, layout.maker.name, clock, reason, +rows.left_out, clock.remarks + remarks)
 
 

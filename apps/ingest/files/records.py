@@ -9,6 +9,7 @@ from itertools import chain
 from apps.ingest.files.packing import sheets
 from apps.ingest.files.table import SEPARATORS, read_head, split
 from ml.errors import InputError
+from ml.errors import gettext_noop as _
 
 MAX_ROWS = 100_000
 Record = tuple[int, dict[str, str]]
@@ -23,7 +24,7 @@ def read_records(data: bytes, is_header: Callable[[list[str]], bool]) -> list[Re
                 names = [re.sub(r"[\W_]+", "_", cell.lower()).strip("_") for cell in split(line, separator)]
                 if is_header(names):
                     return _records(chain(head[above:], sheet.text), separator, names, above)
-    raise InputError("No header was found with the columns that are needed.")
+    raise InputError(_("No header was found with the columns that are needed."))
 
 
 def _records(lines: Iterable[str], separator: str, names: list[str], above: int) -> list[Record]:
@@ -32,11 +33,13 @@ def _records(lines: Iterable[str], separator: str, names: list[str], above: int)
         for row in reader:
             line, cells = above + reader.line_num, [cell.strip() for cell in row]
             if reader.line_num > MAX_ROWS:
-                raise InputError(f"The table has more than {MAX_ROWS:,} rows.")
+                raise InputError(_("The table has more than %(count)s rows."), count=f"{MAX_ROWS:,}")
             if any(cells[len(names) :]):
-                raise InputError(f"Line {line} has more cells than the header. Are decimal commas unquoted?")
+                raise InputError(
+                    _("Line %(line)s has more cells than the header. Are decimal commas unquoted?"), line=line
+                )
             if any(cells):
                 records.append((line, dict(zip(names, cells + [""] * len(names), strict=False))))
     except csv.Error as error:
-        raise InputError(f"Line {above + reader.line_num} cannot be read: {error}.") from None
+        raise InputError(_("Line %(line)s cannot be read: %(why)s."), line=above + reader.line_num, why=error) from None
     return records

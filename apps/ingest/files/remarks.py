@@ -1,22 +1,8 @@
-"""What a reader has to say, or to ask, about a file."""
+"""What a reader has to ask about a file, or passes over in it."""
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
 
 from ml.errors import InputError
-
-
-def gettext_noop(text: str) -> str:
-    """Marks a text for the catalogues, as Django's does. Commands print it as it is, and pages translate it."""
-    return text
-
-
-class Remark(NamedTuple):
-    text: str
-    values: dict[str, Any]
-
-    def __str__(self) -> str:
-        return self.text % self.values
 
 
 class OpenQuestionError(InputError):

@@ -9,22 +9,23 @@ import polars as pl
 
 from apps.ingest.files import names, spilling, stamps
 from apps.ingest.files.layout import Layout
-from apps.ingest.files.remarks import NoFramesError, gettext_noop, which_one
+from apps.ingest.files.remarks import NoFramesError, which_one
 from apps.ingest.files.table import CELLS, LINE, NO_VALUE, SURPLUS, Chunk, numbers
 from apps.ingest.files.times import is_time_name
 from ml.acoustics.bands import a_weights_db
 from ml.acoustics.frames import MAX_DB, MIN_DB, MISSING
 from ml.errors import InputError
+from ml.errors import gettext_noop as _
 
 MAX_LINES = 25_000_000
 MAX_LEVELS = 750_000_000
-NO_LEVEL = gettext_noop("rows with no level")
-NO_TIME = gettext_noop("rows with no time")
-SUMMARY = gettext_noop("summary rows")
-CUT_SHORT = gettext_noop("last rows that were cut short")
-OTHER_SENSOR = gettext_noop("rows of other sensors")
-EMPTY_BANDS = gettext_noop("bands with no level")
-EMPTY_CELLS = gettext_noop("cells with no level")
+NO_LEVEL = _("rows with no level")
+NO_TIME = _("rows with no time")
+SUMMARY = _("summary rows")
+CUT_SHORT = _("last rows that were cut short")
+OTHER_SENSOR = _("rows of other sensors")
+EMPTY_BANDS = _("bands with no level")
+EMPTY_CELLS = _("cells with no level")
 
 _TIMED = (
     r"(?i)^'?([-+]?[\d.,]|(mon|tue|wed|thu|fri|sat|sun|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\W.*\d:\d)"
@@ -51,7 +52,11 @@ class Rows:
 
     def add(self, chunk: Chunk) -> None:
         if chunk.first_line > MAX_LINES or chunk.first_line * len(self._bands) > MAX_LEVELS:
-            raise InputError(f"It has more than {MAX_LINES:,} lines or {MAX_LEVELS:,} levels. Split it into several.")
+            raise InputError(
+                _("It has more than %(lines)s lines or %(levels)s levels. Split it into several."),
+                lines=f"{MAX_LINES:,}",
+                levels=f"{MAX_LEVELS:,}",
+            )
         first = set() if "0" in self._bands + self._totals else {"0"}
         rows = chunk.typed(self._texts | first, self._bands + self._totals)
         if rows is None:
@@ -61,7 +66,7 @@ class Rows:
         if not len(rows):
             return
         if self._only_last and rows[LINE][-1] > self._only_last[0]:
-            raise InputError("Line {} {}.".format(*self._only_last))
+            raise InputError(self._only_last[1], line=self._only_last[0])
         tenths, measured = self._tenths(levels_db, rows[LINE])
         self.spool.write(np.ascontiguousarray(tenths).data)
         self._times.append(self._time_columns(rows).with_columns(rows[LINE], measured=measured))
@@ -72,13 +77,19 @@ class Rows:
     def take_times(self) -> tuple[pl.DataFrame, np.ndarray | None]:
         """The columns of `Moment.parse`, and the rows that they are of, if not all."""
         if not self._times:
-            raise NoFramesError("There are no frames under the header.")
+            raise NoFramesError(_("There are no frames under the header."))
         times, self._times = pl.concat(self._times, rechunk=False), []
         if not self._real.any():
-            raise NoFramesError("Every level is a placeholder, such as 0, so there is nothing measured.")
+            raise NoFramesError(_("Every level is a placeholder, such as 0, so there is nothing measured."))
         if lone := sorted((line, column) for column, line in self._absurd.items() if self._real[column]):
             line, band = lone[0][0], self.layout.levels.bands_hz[lone[0][1]]
-            raise InputError(f"Line {line} has a level at {band:g} Hz that is not from {MIN_DB} to {MAX_DB} dB.")
+            raise InputError(
+                _("Line %(line)s has a level at %(band)s Hz that is not from %(least)s to %(most)s dB."),
+                line=line,
+                band=f"{band:g}",
+                least=MIN_DB,
+                most=MAX_DB,
+            )
         if "source" not in times or times["source"].n_unique() == 1:
             return times, None
         if (chosen := (times["source"] == (self.only or "")).fill_null(False)).any():
@@ -151,11 +162,13 @@ class Rows:
             read = self.layout.times.stamp.parse(time[gaps])
             keep[gaps] = read.select(pl.any_horizontal(pl.all().is_not_null())).to_series().to_numpy()
         if len(long := rows.filter(keep & filled).filter(pl.col(SURPLUS).str.strip_chars() != "")):
-            raise InputError(f"Line {long[LINE][0]} has more cells than the header. Are decimal commas unquoted?")
+            raise InputError(
+                _("Line %(line)s has more cells than the header. Are decimal commas unquoted?"), line=long[LINE][0]
+            )
         if CELLS in rows:
             short = keep & filled & (rows[CELLS] <= max(self.layout.levels.indices)).fill_null(False).to_numpy()
             if short.any():
-                self._unless_last(rows[LINE][int(short.argmax())], "has fewer cells than the header")
+                self._unless_last(rows[LINE][int(short.argmax())], _("Line %(line)s has fewer cells than the header."))
                 self.left_out[CUT_SHORT] += int(short.sum())
             keep &= ~short
             self._refuse_text(rows.filter(keep), blank[keep])
@@ -168,7 +181,11 @@ class Rows:
             suspect = cells.str.contains(r"\d") | pl.Series(~blank[blank[:, index]].all(axis=1))
             if (wrong := (suspect & ~cells.str.contains(NO_VALUE)).fill_null(False)).any():
                 line = rows[LINE].filter(blank[:, index]).filter(wrong)[0]
-                raise InputError(f"Line {line} has {cells.filter(wrong)[0][:40]!r} where a level should be.")
+                raise InputError(
+                    _("Line %(line)s has %(cell)s where a level should be."),
+                    line=line,
+                    cell=repr(cells.filter(wrong)[0][:40]),
+                )
 
     def _note_untimed(self, rows: pl.DataFrame, filled: np.ndarray) -> None:
         header, column = self.layout.header, self.layout.times.stamp.indices[0]
@@ -182,11 +199,13 @@ class Rows:
                 names.label(cell).is_level or (len(cells) > 1 and names.band(cell)) for cell in cells
             )
             if is_header and not all(_same_name(row[name], header[int(name)]) for name in self._bands):
-                raise InputError(f"Line {row[LINE]} begins a table with other columns. Save each table by itself.")
+                raise InputError(
+                    _("Line %(line)s begins a table with other columns. Save each table by itself."), line=row[LINE]
+                )
         rows = rows.filter(filled & ~again.to_numpy())
         self.left_out[NO_TIME] += len(rows)
         if len(bare := rows.filter(pl.col("time") == "")):
-            self._unless_last(bare[LINE][0], "has levels but no time")
+            self._unless_last(bare[LINE][0], _("Line %(line)s has levels but no time."))
 
     def _unless_last(self, line: int, fault: str) -> None:
         self._only_last = min(self._only_last or (line, fault), (line, fault))

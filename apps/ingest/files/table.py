@@ -10,6 +10,7 @@ from typing import TextIO
 import polars as pl
 
 from ml.errors import InputError
+from ml.errors import gettext_noop as _
 
 SEPARATORS = ("\t", ";", "|", ",", " ")  # a comma comes late, since it may be a decimal mark
 MAX_TITLE_LINES = 500
@@ -85,7 +86,9 @@ class Chunk:
         try:
             rows = self._parse(set(columns), {})
         except pl.exceptions.PolarsError:
-            raise InputError(f"After line {self.first_line - 1}, a quotation mark is not closed.") from None
+            raise InputError(
+                _("After line %(line)s, a quotation mark is not closed."), line=self.first_line - 1
+            ) from None
         # The parser fills a short row with empty cells, which would hide a level that slid to the wrong band.
         lines = pl.Series(self.text.removesuffix("\n").split("\n"))
         if len(lines) != len(rows):
@@ -115,7 +118,11 @@ def chunks(head: list[str], file: TextIO, skipped: int, separator: str, width: i
     while text := text + file.read(CHUNK_CHARS):
         text += (rest := file.readline(MAX_LINE_CHARS))
         if len(rest) == MAX_LINE_CHARS:
-            raise InputError(f"A line after line {line - 1} is longer than {MAX_LINE_CHARS:,} characters.")
+            raise InputError(
+                _("A line after line %(line)s is longer than %(count)s characters."),
+                line=line - 1,
+                count=f"{MAX_LINE_CHARS:,}",
+            )
         if '"' in text and text.count('"') % 2:  # a note with line breaks stays in one chunk
             for line_after in islice(iter(lambda: file.readline(MAX_LINE_CHARS), ""), 20):
                 text += line_after

@@ -9,12 +9,13 @@ import polars as pl
 from apps.ingest.files import pace
 from apps.ingest.files.layout import Layout
 from apps.ingest.files.options import Options
-from apps.ingest.files.remarks import OpenQuestionError, Remark, gettext_noop
+from apps.ingest.files.remarks import OpenQuestionError
 from apps.ingest.files.stamps import NO_DATE, SPREADSHEET_1970, SPREADSHEET_DAYS
 from apps.ingest.files.table import LINE
 from apps.ingest.files.times import Moment
 from ml.acoustics.frames import MAX_PERIOD_S, US
-from ml.errors import InputError
+from ml.errors import InputError, Remark
+from ml.errors import gettext_noop as _
 from ml.indicators.clock import Offsets, zone_offsets
 
 EPOCH_FROM_S = 946_684_800  # a larger `time_s` is no offset in a recording but a Unix time
@@ -51,16 +52,18 @@ def frame_times(rows: pl.DataFrame, layout: Layout, options: Options) -> tuple[n
     if lengths_us is None and layout.maker.period_s:
         lengths_us = np.full(len(stamps_us), round(layout.maker.period_s * US))
     if lengths_us is not None and (wrong := (lengths_us < 0) | (lengths_us > MAX_PERIOD_S * US)).any():
-        raise InputError(f"Line {rows[LINE][int(wrong.argmax())]} ends before it starts, or lasts longer than a day.")
+        raise InputError(
+            _("Line %(line)s ends before it starts, or lasts longer than a day."), line=rows[LINE][int(wrong.argmax())]
+        )
     if lengths_us is not None and not lengths_us.all():
         # A run's last row may be too short for the clock's digits. It is still a frame.
         lengths_us = np.where(lengths_us, lengths_us, min(lengths_us.max(), US) // 2) if lengths_us.any() else None
     for name in set(rows.columns) - {"measured"}:
         rows.drop_in_place(name)
     if times.short_year:
-        clock.remarks.append(Remark(gettext_noop("The year has two digits, and is taken to come last."), {}))
+        clock.remarks.append(Remark(_("The year has two digits, and is taken to come last."), {}))
     if lengths_us is None and len(stamps_us) > 3 and _mostly_shared(stamps_us):
-        clock.remarks.append(Remark(gettext_noop("Several rows share each time, so they divide it among them."), {}))
+        clock.remarks.append(Remark(_("Several rows share each time, so they divide it among them."), {}))
     starts_us, durations_us = pace.frames(stamps_us, lengths_us, clock.marks_end)
     return starts_us, durations_us, clock
 
@@ -76,7 +79,9 @@ def _from_numbers(
 ) -> tuple[np.ndarray, np.ndarray | None]:
     values, moment = rows["number"].to_numpy(), layout.times.stamp
     if not (known := np.isfinite(values) & (np.abs(values) < 5e18)).all():
-        raise InputError(f"The time on line {rows[LINE][int(known.argmin())]} is not a number of seconds.")
+        raise InputError(
+            _("The time on line %(line)s is not a number of seconds."), line=rows[LINE][int(known.argmin())]
+        )
     largest, unit_s = np.abs(values).max(), moment.unit_s or 1
     in_days = not moment.unit_s and int(values.min()) in SPREADSHEET_DAYS and int(largest) in SPREADSHEET_DAYS
     if in_days := in_days and len(values) > 1 and ("date" in moment.name or np.median(np.abs(np.diff(values))) < 0.05):
@@ -84,7 +89,7 @@ def _from_numbers(
     elif largest > 1e10:  # since 1970, milliseconds and each finer unit have sizes of their own
         unit_s = 1000.0 ** -np.ceil(np.log10(largest / 1e10) / 3)
     if largest * unit_s > LATEST_S or (largest > 1e10 and values.min() * unit_s < EPOCH_FROM_S):
-        raise InputError("The times are too large to be seconds, and are not milliseconds since 1970.")
+        raise InputError(_("The times are too large to be seconds, and are not milliseconds since 1970."))
 
     def to_us(numbers: np.ndarray) -> np.ndarray:
         return np.rint(numbers * (unit_s * US)).astype(np.int64)
@@ -108,10 +113,12 @@ def _from_stamps(
     wall_us, lengths_us = rows[order].to_numpy(), None
     if wall_us.min() < 0 or wall_us.max() > LATEST_S * US:
         line = rows[LINE][int(wall_us.argmin() if wall_us.min() < 0 else wall_us.argmax())]
-        raise InputError(f"The date on line {line} is not in the years 1970 to 2190.")
+        raise InputError(_("The date on line %(line)s is not in the years 1970 to 2190."), line=line)
     if times.stop and f"stop_{order}" in rows:
         if rows[f"stop_{order}"].has_nulls():
-            raise InputError(f"The end on line {_first_null(rows, f'stop_{order}')} is not a date or a time.")
+            raise InputError(
+                _("The end on line %(line)s is not a date or a time."), line=_first_null(rows, f"stop_{order}")
+            )
         lengths_us = rows[f"stop_{order}"].to_numpy() - wall_us
         if times.stop.form == "clock":
             lengths_us = (lengths_us + 3600 * US) % DAY_US - 3600 * US  # it may step back by an hour in autumn
@@ -128,7 +135,9 @@ def _from_stamps(
             lengths_us = _across_clock_changes(utc_us, lengths_us, clock.offsets)
         return utc_us, lengths_us
     if rows["offset_s"].has_nulls():
-        raise InputError(f"The time on line {_first_null(rows, 'offset_s')} has no zone, but others have one.")
+        raise InputError(
+            _("The time on line %(line)s has no zone, but others have one."), line=_first_null(rows, "offset_s")
+        )
     written_s = rows["offset_s"].to_numpy()
     utc_us = wall_us - written_s * np.int64(US)
     clock.offsets = zone_offsets(options.zone) if options.zone else _written_offsets(utc_us, written_s)
@@ -142,7 +151,7 @@ def _from_wall(
 ) -> np.ndarray:
     if (offset_s := layout.offset_s) is None and layout.zone:
         zone = layout.zone
-        clock.remarks.append(Remark(gettext_noop("The times are in %(zone)s, as the file says."), {"zone": zone.key}))
+        clock.remarks.append(Remark(_("The times are in %(zone)s, as the file says."), {"zone": zone.key}))
     clock.offsets = zone_offsets(zone) if zone else lambda asked_s: np.full_like(asked_s, offset_s or 0)
     if offset_s is not None:
         return wall_us - offset_s * US
@@ -161,7 +170,7 @@ def _date_order(rows: pl.DataFrame, layout: Layout, options: Options, clock: Clo
     readable = [order for order in ("dmy", "mdy") if not rows[order].has_nulls()]
     if not readable:
         line = max(_first_null(rows, order) for order in ("dmy", "mdy"))
-        raise InputError(f"The time on line {line} is not a date and time such as 2027-01-04T10:00:00Z.")
+        raise InputError(_("The time on line %(line)s is not a date and time such as 2027-01-04T10:00:00Z."), line=line)
     if rows["dmy"].equals(rows["mdy"]) or options.date_order in readable:
         return options.date_order or "dmy"
     if len(readable) == 1 and not options.date_order:
@@ -171,8 +180,8 @@ def _date_order(rows: pl.DataFrame, layout: Layout, options: Options, clock: Clo
     through = [order for order in readable if rows[order].diff().filter(apart).is_between(1, DAY_US // 24).any()]
     if len(told := readable if len(readable) == 1 else through or ["dmy"] * layout.times.dotted) == 1:
         day_first, month_first = (
-            gettext_noop("The dates are read day first."),
-            gettext_noop("The dates are read month first."),
+            _("The dates are read day first."),
+            _("The dates are read month first."),
         )
         clock.remarks.append(Remark(day_first if told[0] == "dmy" else month_first, {}))
         return told[0]
@@ -232,7 +241,7 @@ def _localise(wall_us: np.ndarray, zone: ZoneInfo, lines: pl.Series, clock: Cloc
         elif rows.min() == 0 and rows.max() < len(wall_us) - 1:
             utc_us[rows] += delay_us  # a log that begins in that hour, and runs on out of it
         elif rows.min() > 0 and rows.max() < len(wall_us) - 1:
-            text = gettext_noop(
+            text = _(
                 "The clocks of %(zone)s went back during this log, but its times do not. "
                 "If the meter keeps one time all year, give that as the time zone."
             )

@@ -4,9 +4,11 @@ import numpy as np
 
 from apps.ingest.files.layout import Layout
 from apps.ingest.files.makers import PLAIN
-from apps.ingest.files.remarks import NoFramesError, OpenQuestionError, Remark, gettext_noop, which_one
+from apps.ingest.files.remarks import NoFramesError, OpenQuestionError, which_one
 from ml.acoustics.bands import Bands, a_weights_db, to_db, to_energy
 from ml.acoustics.frames import MISSING
+from ml.errors import Remark
+from ml.errors import gettext_noop as _
 
 SURE_DB, NEAR_DB = 0.5, 1.5  # a meter's bands add up to within 0.15 dB of its total, and octaves less well
 
@@ -53,15 +55,13 @@ def settle(
         )
     weighting, remarks = weighting or "Z", []
     if given and given != weighting:
-        text = gettext_noop(
-            "The file itself shows that its bands are %(weighting)s-weighted, so they are read as that."
-        )
+        text = _("The file itself shows that its bands are %(weighting)s-weighted, so they are read as that.")
         remarks.append(Remark(text, {"weighting": weighting}))
     if misfits and misfits[weighting] > NEAR_DB:
-        text = gettext_noop("The broadband column is %(difference)s dB from the sum of the bands. The bands are used.")
+        text = _("The broadband column is %(difference)s dB from the sum of the bands. The bands are used.")
         remarks.append(Remark(text, {"difference": round(misfits[weighting], 1)}))
     elif reason == "layout" and layout.maker is PLAIN and layout.header[0] not in ("time", "time_s"):
-        remarks.append(Remark(gettext_noop("The bands are taken as unweighted, as in a plain frames file."), {}))
+        remarks.append(Remark(_("The bands are taken as unweighted, as in a plain frames file."), {}))
     return weighting, "broadband" if reason == "near" else reason, remarks
 
 
@@ -71,7 +71,7 @@ def _of_broadband(layout: Layout, given: str | None) -> tuple[str, str, list[Rem
     if not given:
         raise _question(f"Nothing says whether the column {layout.header[layout.levels.indices[0]]!r} is A-weighted.")
     if given != "A":
-        raise NoFramesError("With no bands, only an A-weighted level can be used.")
+        raise NoFramesError(_("With no bands, only an A-weighted level can be used."))
     return "A", "option", []
 
 

@@ -9,6 +9,7 @@ from zipfile import ZipFile
 import polars as pl
 
 from ml.errors import InputError
+from ml.errors import gettext_noop as _
 
 MAX_CELLS = 20_000_000
 MAX_XML_BYTES = 2**30
@@ -17,7 +18,9 @@ MAX_TEXT_BYTES = 2**29
 
 def check_size(archive: ZipFile) -> None:
     """The parser makes room for every cell up to the farthest, so one stray cell could take all the memory."""
-    too_large = InputError(f"A sheet reaches over more than {MAX_CELLS:,} cells. Save the table as CSV.")
+    too_large = InputError(
+        _("A sheet reaches over more than %(count)s cells. Save the table as CSV."), count=f"{MAX_CELLS:,}"
+    )
     if sum(member.file_size for member in archive.infolist()) > MAX_XML_BYTES:
         raise too_large
     for member in archive.infolist():
@@ -43,7 +46,7 @@ def as_tables(data: bytes) -> Iterator[tuple[str, TextIO]]:
         for title in book.sheet_names:
             cells = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_polars()
             if cells.estimated_size() > MAX_TEXT_BYTES:
-                raise InputError(f"The sheet {title} holds too much text. Save the table as CSV.")
+                raise InputError(_("The sheet %(sheet)s holds too much text. Save the table as CSV."), sheet=title)
             if cells.is_empty():
                 continue
             # A cell that holds only a time of day comes with the spreadsheet's day zero.
@@ -57,4 +60,4 @@ def as_tables(data: bytes) -> Iterator[tuple[str, TextIO]]:
                 file.seek(0)
                 yield title, io.TextIOWrapper(file, "utf_8")
     except fastexcel.FastExcelError as error:
-        raise InputError(f"The workbook cannot be read: {str(error).splitlines()[0]}") from None
+        raise InputError(_("The workbook cannot be read: %(why)s"), why=str(error).splitlines()[0]) from None
