@@ -55,7 +55,7 @@ class Town:
 
 def in_towns(model: Model, corpus: Corpus, seeds: Sequence[int], methods: Sequence[str] = METHODS) -> Table:
     """Towns sound of held-out recordings. Half of their groups are adapted on, and the other half is scored."""
-    network, trained = load_network(model.folder), corpus.where(lambda entry: entry.split == "train")
+    network = load_network(model.folder)
     local_sounds, scored_sounds = (
         corpus.where(lambda entry, half=half: entry.split != "train" and crc32(entry.group.encode()) % 2 == half)  # type: ignore[misc]
         for half in (0, 1)
@@ -73,7 +73,6 @@ def in_towns(model: Model, corpus: Corpus, seeds: Sequence[int], methods: Sequen
         loudness = unlabelled.levels_db.mean(axis=(1, 2), dtype=float).argsort().argsort() / TOWN_SCENES
         hours = (3 + 12 * loudness * rng.choice([-1, 1], TOWN_SCENES) + rng.normal(0, 2, TOWN_SCENES)) % 24
         material, inputs = Material(town.measure(unlabelled, rng), kinds, hours), town.measure(scored, rng)
-        unshifted = town.scenes(trained, SCORED_SCENES, rng)
         runs: dict[str, tuple[str, Material, Examples | None]] = {name: (name, material, None) for name in methods}
         runs[f"{DEFAULT}, on ten minutes"] = DEFAULT, material[np.arange(13)], None
         runs[f"{DEFAULT}, with local recordings"] = (
@@ -81,16 +80,12 @@ def in_towns(model: Model, corpus: Corpus, seeds: Sequence[int], methods: Sequen
             material,
             Examples.simulate(local_sounds, LOCAL_SCENES, rng),
         )
-        rows.setdefault("No shift", []).append(_accuracy(network, _inputs(unshifted.levels_db), unshifted))
-        rows.setdefault("Other recordings alone", []).append(_accuracy(network, _inputs(scored.levels_db), scored))
+        rows.setdefault("A flat microphone", []).append(_accuracy(network, _inputs(scored.levels_db), scored))
         rows.setdefault("No adaptation", []).append(_accuracy(network, inputs, scored))
         for name, (method, own, local) in tqdm(runs.items(), f"Adapting to town {seed}", disable=None):
             rows.setdefault(name, []).append(_accuracy(adapt(network, method, own, local, seed), inputs, scored))
-    table, before, cost = (
-        Table("Adapting to simulated towns"),
-        np.mean(rows["No adaptation"]),
-        np.subtract(rows["No shift"], rows["No adaptation"]).mean(),
-    )
+    table, before = Table("Adapting to simulated towns"), np.mean(rows["No adaptation"])
+    cost = np.mean(rows["A flat microphone"]) - before
     for name, scores in rows.items():
         table.rows[name] = {f"Town {seed}": score for seed, score in zip(seeds, scores, strict=True)}
         table.rows[name] |= {"Accuracy": float(np.mean(scores)), "Recovered": float((np.mean(scores) - before) / cost)}
