@@ -28,6 +28,7 @@ class Order:
     start_s: int
     end_s: int
     stems: tuple[str, ...]
+    judge: int | None = None  # the key of the model, so that what is heard agrees with the charts
 
     @property
     def span(self) -> Span:

@@ -6,16 +6,16 @@ from celery import shared_task
 from apps.ingest.reading import measured_frames
 from apps.listening import previews
 from apps.listening.previews import Order, Preview
+from apps.soundscape import judges
 from ml.acoustics.bands import STANDARD_HZ
 from ml.acoustics.frames import US, Frames
 from ml.errors import InputError
-from ml.presence.model import current_model, version_name
 from ml.synthesis import playback, scene
 
 
 @shared_task
-def make_preview(key: str, sensor_id: int, start_s: int, end_s: int, stems: list[str]) -> None:
-    order = Order(sensor_id, start_s, end_s, tuple(stems))
+def make_preview(key: str, sensor_id: int, start_s: int, end_s: int, stems: list[str], judge: int | None) -> None:
+    order = Order(sensor_id, start_s, end_s, tuple(stems), judge)
     previews.keep(key, _render(order, measured_frames([order.span])[0]))
 
 
@@ -26,7 +26,7 @@ def warm_up() -> None:
 
 
 def _render(order: Order, runs: list[Frames]) -> Preview:
-    model, no_data = current_model(), Preview(status=404, problem="The sensor has no data for this moment.")
+    model, no_data = judges.loaded(order.judge), Preview(status=404, problem="The sensor has no data for this moment.")
     if not (heard := [run for run in runs if len(run.between(order.start_s * US, order.end_s * US))]):
         return no_data
     try:
@@ -40,4 +40,4 @@ def _render(order: Order, runs: list[Frames]) -> Preview:
     full_scale_db = playback.full_scale_db(audio)
     edges = np.flatnonzero(np.diff(score.bands == 0, prepend=False, append=False)).reshape(-1, 2)
     wav = playback.to_wav(audio, full_scale_db)
-    return Preview(wav, full_scale_db, edges.tolist(), score.sources, model=version_name(model.number))
+    return Preview(wav, full_scale_db, edges.tolist(), score.sources, model=model.version)

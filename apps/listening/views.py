@@ -1,6 +1,7 @@
 import math
 import threading
 import time
+from dataclasses import astuple
 
 from django.http import HttpResponse
 from drf_spectacular.types import OpenApiTypes
@@ -21,6 +22,7 @@ from apps.listening.typical import typical_minute
 from apps.sensors import api
 from apps.sensors.limits import Limit, address_of, scaled, shared_redis
 from apps.sensors.stamps import iso
+from apps.soundscape.judges import judge_of
 from ml.errors import InputError
 from ml.synthesis.scene import chosen_stems
 
@@ -51,7 +53,7 @@ class SceneView(APIView):
             if (end_s := newest_end_s(sensor.pk)) is None:
                 raise NotFound("The sensor has sent no data yet.")
             start_s = end_s - duration_s
-        order = Order(sensor.pk, start_s, start_s + duration_s, stems)
+        order = Order(sensor.pk, start_s, start_s + duration_s, stems, judge_of(sensor, start_s, start_s + duration_s))
         key = order.key(sensor)
         if (preview := previews.fetch(key) or _have_made(request, order, key)) is None:
             return Response({"detail": "The scene is being made."}, 202, headers={"Retry-After": "1"})
@@ -106,9 +108,7 @@ def _have_made(request: Request, order: Order, key: str) -> Preview | None:
         NEW_SCENES.enforce(address_of(request.META["REMOTE_ADDR"]), max(order.end_s - order.start_s, LEAST_COST_S))
         if shared_redis().set(marker, 1, nx=True, ex=WAIT_S):
             try:
-                make_preview.apply_async(
-                    [key, order.sensor_id, order.start_s, order.end_s, order.stems], expires=WAIT_S
-                )
+                make_preview.apply_async([key, *astuple(order)], expires=WAIT_S)
             except BrokerError as error:
                 raise RedisError(error) from None
     if not _waiting.acquire(blocking=False):

@@ -22,6 +22,10 @@ def _site(slug: str) -> "Site":
     return site
 
 
+def _now_live(version: str, slug: str) -> str:
+    return f"{version} is live. The past stays as it was judged, until you run: tierce reanalyze --site {slug}"
+
+
 @click.command()
 @_SITE
 @click.option("--recordings", metavar="DIR", type=FOLDER, help="Local recordings, in a folder for each source.")
@@ -68,7 +72,7 @@ def accept(version: str, slug: str) -> None:
         if (found := _site(slug).presence_models.filter(version=version).first()) is None:
             raise click.ClickException(f"{slug} has no model {version}. `tierce model list` names them.")
         found.accept()
-        click.echo(f"{version} is live. `tierce reanalyze --site {slug}` applies it to the past too.")
+        click.echo(_now_live(version, slug))
 
 
 @model.command("roll-back")
@@ -82,7 +86,7 @@ def roll_back(slug: str) -> None:
         if (live := next((one for one in site.presence_models.defer("graph") if one.is_live), None)) is None:
             raise click.ClickException(f"{slug} has the general model, so there is nothing to roll back.")
         live.withdraw()
-        click.echo(f"{models_of([site.pk])[site.pk].version} is live.")
+        click.echo(_now_live(models_of([site.pk])[site.pk].version, slug))
 
 
 COMMANDS = [adapt, model]
