@@ -16,6 +16,7 @@ from apps.adaptation.making import adapt_site
 from apps.jobs.models import Job
 from apps.sensors.admin import SiteAdmin, managed_sites
 from apps.sensors.models import Site
+from apps.soundscape.judges import models_of
 from apps.soundscape.models import SiteModel
 from ml.adaptation.methods import DEFAULT
 from ml.errors import InputError
@@ -79,6 +80,7 @@ class SiteModelAdmin(admin.ModelAdmin):
             "title": f"{model.site}: {model.version}",
             "opts": self.opts,
             "model": model,
+            "live": models_of([model.site_id])[model.site_id].version,
             "rows": verdicts.rows(model),
             "cautions": verdicts.cautions(model),
         }

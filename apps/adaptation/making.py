@@ -1,6 +1,7 @@
 """From a site's frames to a model that awaits its staff's decision."""
 
 import json
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -31,22 +32,29 @@ def make_model(
     seed: int = 0,
     user: User | None = None,
     progress: Callable[[float], object] = float,
+    scratch: Path | None = None,
 ) -> SiteModel:
     """It always starts from the general model, so that mistakes do not pile up from one adaptation to the next."""
-    if find_spec("torch") is None:
-        raise InputError(_("Adapting needs torch. In Tierce's folder, run: pip install '.[train]'"))
-    material, minutes = gather(site, np.random.default_rng(seed))
-    if minutes < MIN_MINUTES:
+    if not all(map(find_spec, ("torch", "onnx", "onnxscript"))):
+        # This very Python, since `make run` leaves its environment inactive.
+        command = shlex.join([sys.executable, "-m", "pip", "install", "tierce[train]"])
+        raise InputError(
+            _("Adapting needs torch, which is not installed. On the server, run this and try again: %(command)s")
+            % {"command": command}
+        )
+    town, held_out = gather(site, np.random.default_rng(seed))
+    if (minutes := town.minutes + held_out.minutes) < MIN_MINUTES:
         raise InputError(
             _("%(site)s has %(minutes)s minutes of frames in which sources were judged. Adapting takes ten.")
             % {"site": site, "minutes": floatformat(minutes, 1)}
         )
     current = models_of([site.pk])[site.pk]
-    with tempfile.TemporaryDirectory(prefix="tierce-adapt-") as name:
+    with tempfile.TemporaryDirectory(prefix="tierce-adapt-", dir=scratch) as name:
         folder = Path(name)
         order = {"method": method, "seed": seed, "recordings": recordings and str(recordings.resolve())}
         (folder / "order.json").write_text(json.dumps(order))
-        (folder / "material.npz").write_bytes(material)
+        town.save(folder / "town.npz")
+        held_out.save(folder / "held-out.npz")
         (folder / "current").mkdir()
         for file, content in zip((GRAPH, CARD), current.files, strict=True):
             (folder / "current" / file).write_bytes(content)
@@ -69,8 +77,9 @@ def make_model(
 
 
 def adapt_site(work: Work) -> dict[str, int]:
-    """The admin's job."""
-    made = make_model(work.job.site, work.job.arguments["method"], user=work.job.user, progress=work.progress)
+    """The admin's job. Its folder is cleared even after a crash, so the frames go there."""
+    job = work.job
+    made = make_model(job.site, job.arguments["method"], user=job.user, progress=work.progress, scratch=work.folder)
     return {"model": made.pk}
 
 

@@ -5,7 +5,7 @@ from django.utils.translation import gettext as _
 
 from apps.soundscape.indicators import SOURCE_LABELS
 from apps.soundscape.models import SiteModel
-from ml.adaptation.methods import ENOUGH_MINUTES
+from ml.adaptation.methods import ENOUGH_MINUTES, ENOUGH_RECORDINGS, ENOUGH_SENSORS
 from ml.sources import MAIN_SOURCES
 
 
@@ -36,11 +36,33 @@ def cautions(model: SiteModel) -> list[str]:
             )
             % {"minutes": model.minutes}
         )
+    if model.scores.get("sensors", ENOUGH_SENSORS) < ENOUGH_SENSORS:
+        found.append(
+            _(
+                "It learnt from fewer than three sensors. What they always hear, such as a busy road, passes for "
+                "the microphone's own sound, and this model may hear too little of it."
+            )
+        )
     if model.scores["adapted"]["accuracy"] is None:
         found.append(
             _(
                 "Nobody labelled these frames, so no figure here is an accuracy. "
                 "Check the times of presence against what you hear there."
             )
+        )
+    else:
+        found.append(
+            _(
+                "The recordings were scored through the microphone response that this model learnt. "
+                "If that response is wrong, its accuracy is too high."
+            )
+        )
+    if (
+        model.with_recordings
+        and (count := model.scores.get("held_out_recordings", ENOUGH_RECORDINGS)) < ENOUGH_RECORDINGS
+    ):
+        found.append(
+            _("Recordings kept back for scoring: %(count)d. An accuracy needs %(wanted)d or more to be trusted.")
+            % {"count": count, "wanted": ENOUGH_RECORDINGS}
         )
     return found

@@ -1,7 +1,7 @@
 """One adaptation in a process of its own, so that torch never stays in a worker's memory.
 
-Its folder holds `order.json`, `material.npz` and the model `current`, and gets the model `adapted` and `scores.json`.
-It prints the share of the work that is done. What is wrong with its input goes in `refusal.txt`.
+Its folder holds `order.json`, `town.npz`, `held-out.npz` and the model `current`, and gets the model `adapted` and
+`scores.json`. It prints the share of the work that is done. What is wrong with its input goes in `refusal.txt`.
 """
 
 import json
@@ -23,39 +23,34 @@ from ml.presence.model import CARD, Model, current_model
 from ml.scenes.corpus import load_corpus
 from ml.sources import MAIN_SOURCES
 
-HELD_OUT = 7  # one run of clips in so many
 LOCAL_SCENES = {"train": 300, "test": 100}
 
 
 def run(folder: Path, method: str, seed: int, recordings: str | None) -> None:
-    with np.load(folder / "material.npz") as arrays:
-        everything = Material(**arrays)
-    held_out = np.arange(len(everything)) // (1 + len(everything) // 100) % HELD_OUT == 0
-    town, base, local = everything[~held_out], current_model(), _local_scenes(recordings, folder, seed)
+    town, held_out = (Material.load(folder / name) for name in ("town.npz", "held-out.npz"))
+    base, (local, sounds) = current_model(), _local_scenes(recordings, folder, seed)
     network = adapt(
         load_network(base.folder), method, town, local.get("train"), seed, lambda done: print(0.9 * done, flush=True)
     )
     save_network(network, folder / "adapted")
     shutil.copy(base.folder / CARD, folder / "adapted")
-    scores = {
-        name: score(Model(folder / name), everything[held_out], town, local.get("test"))
-        for name in ("current", "adapted")
-    }
-    (folder / "scores.json").write_text(json.dumps(scores))
+    scores = {name: score(Model(folder / name), held_out, town, local.get("test")) for name in ("current", "adapted")}
+    counts = {"sensors": len(np.unique(town.sensor)), "held_out_recordings": sounds.get("test", 0)}
+    (folder / "scores.json").write_text(json.dumps(scores | counts))
 
 
-def _local_scenes(recordings: str | None, folder: Path, seed: int) -> dict[str, Examples]:
-    """For each split that has a main source."""
+def _local_scenes(recordings: str | None, folder: Path, seed: int) -> tuple[dict[str, Examples], dict[str, int]]:
+    """For each split that has a main source: scenes, and how many recordings of main sources they are mixed from."""
     if recordings is None:
-        return {}
-    corpus, scenes = load_corpus(Path(recordings), folder / "sounds"), {}
+        return {}, {}
+    corpus, scenes, sounds = load_corpus(Path(recordings), folder / "sounds"), {}, {}
     for split, count in LOCAL_SCENES.items():
         own = corpus.where(lambda entry, split=split: entry.split == split)  # type: ignore[misc]
-        if any(clip.entry.source in MAIN_SOURCES for clip in own.clips.values()):
-            scenes[split] = Examples.simulate(own, count, np.random.default_rng(seed))
+        if main := sum(clip.entry.source in MAIN_SOURCES for clip in own.clips.values()):
+            scenes[split], sounds[split] = Examples.simulate(own, count, np.random.default_rng(seed)), main
     if "train" not in scenes:
         raise InputError(f"{recordings} has no recordings of {', '.join(MAIN_SOURCES)} to learn from.")
-    return scenes
+    return scenes, sounds
 
 
 if __name__ == "__main__":

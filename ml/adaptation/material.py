@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
@@ -29,6 +30,14 @@ class Material:
 
     def __getitem__(self, chosen: np.ndarray) -> "Material":
         return Material(self.levels_db[chosen], self.sensor[chosen], self.hour[chosen])
+
+    def save(self, path: Path) -> None:
+        np.savez(path, levels_db=self.levels_db, sensor=self.sensor, hour=self.hour)
+
+    @classmethod
+    def load(cls, path: Path) -> "Material":
+        with np.load(path) as arrays:
+            return cls(**arrays)
 
     @property
     def minutes(self) -> float:

@@ -23,7 +23,9 @@ def score(model: Model, held_out: Material, town: Material, local: Examples | No
     accuracy = None
     if local is not None:
         heard = presence([pad_context(town.through_its_sensors(scene, rng)) for scene in local.levels_db]) > 0.5
-        accuracy = float((heard == local.heard[..., : len(MAIN_SOURCES)])[local.measured].mean())
+        heard, truth = heard[local.measured], local.heard[local.measured][:, : len(MAIN_SOURCES)]
+        if (recorded := truth.any(axis=0)).any():  # a source with no recording would be right for nothing
+            accuracy = float((heard == truth)[:, recorded].mean())
     return {
         "accuracy": accuracy,
         **{source: float(share) for source, share in zip(MAIN_SOURCES, found.mean(axis=0), strict=True)},
