@@ -3,7 +3,6 @@
 import hashlib
 from typing import Any
 
-import polars as pl
 from django.utils.translation import gettext as _
 
 from apps.ratings.models import Rating
@@ -12,17 +11,18 @@ from apps.ratings.scales import TOP
 from apps.sensors.models import Site
 from ml.indicators.pleasantness import Model
 from ml.ratings.fitting import FEW_PLACES, Answers, Trial
+from ml.ratings.places import places_at
 from ml.sources import MAIN_SOURCES
 
 MAX_FITTED = 10_000
 
 
 def answers_of(site: Site) -> Answers:
-    """On site only: a scene is heard at whatever volume the listener chose. A sensor that moved is another place."""
+    """On site only: a scene is heard at whatever volume the listener chose."""
     ratings = Rating.objects.filter(sensor__site=site, kind=Rating.Kind.ON_SITE, pleasantness__isnull=False)
     rows = paired(site, ratings[:MAX_FITTED]).drop_nulls("predicted_pleasantness")
     return Answers(
-        rows.select(pl.struct("lon", "lat").rank("dense")).to_series().to_numpy(),
+        places_at(rows.select("lon", "lat").to_numpy()),
         rows["minute_l50_db"].to_numpy(),
         rows.select(f"predicted_{source}" for source in MAIN_SOURCES).to_numpy() / TOP,
         rows["pleasantness"].to_numpy().astype(float),

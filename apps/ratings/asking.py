@@ -2,8 +2,8 @@
 
 from datetime import datetime
 from typing import Any
-from urllib.parse import urlsplit
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils.translation import gettext as _
@@ -37,20 +37,30 @@ def rate(request: HttpRequest, id: str, kind: str) -> HttpResponse:
         context["scene"] = {"sensor": sensor.slug, "startS": form.start_s, "durationS": moments.SCENE_S}
     if not form.is_valid():
         return render(request, "ratings/form.html", context, status=200 if data is None else 400)
-    if "Origin" in request.headers and urlsplit(request.headers["Origin"]).netloc != request.get_host():
+    if not _is_from_here(request):
         return _refuse(request, context, _("Ratings are taken only from this site's own form."), 403)
     ticket, day = form.cleaned_data["ticket"], datetime.now(sensor.site.zone).date()
+    answers = {key: form.cleaned_data[key] for key in KEYS}
     # A form that comes again keeps its first answers, which were given before the prediction was seen.
-    if not Rating.objects.filter(pk=ticket).exists():
+    if first := Rating.objects.filter(pk=ticket).values(*KEYS).first():
+        context["changed"] = first != answers
+    elif form.is_stale():
+        return render(request, "ratings/form.html", context | {"form": form.renewed(), "stale": True}, status=409)
+    else:
         if wait_s := limits.wait_s(request.META.get("REMOTE_ADDR", ""), sensor, day):
             response = render(request, "ratings/form.html", context | {"too_many": True}, status=429)
             response["Retry-After"] = wait_s
             return response
         start_s, end_s = form.period()
-        answers = {key: form.cleaned_data[key] for key in KEYS}
         rating = Rating(id=ticket, sensor=sensor, kind=kind, day=day, start_s=start_s, end_s=end_s, **answers)
         Rating.objects.bulk_create([rating], ignore_conflicts=True)  # a double tap sends it twice at once
     return render(request, "ratings/thanks.html", context | _outcome(sensor, ticket))
+
+
+def _is_from_here(request: HttpRequest) -> bool:
+    """Behind a proxy, the public address need not be the host that was asked for."""
+    origin = request.headers.get("Origin")
+    return origin is None or origin in settings.CSRF_TRUSTED_ORIGINS or origin.partition("://")[2] == request.get_host()
 
 
 def _outcome(sensor: Sensor, ticket: Any) -> dict[str, Any]:

@@ -19,6 +19,9 @@ class RatingForm(forms.Form):
     ticket = forms.UUIDField(
         widget=forms.HiddenInput, initial=uuid4, error_messages=dict.fromkeys(("required", "invalid"), BROKEN)
     )
+    opened = forms.IntegerField(
+        widget=forms.HiddenInput, initial=moments.this_minute, required=False, error_messages={"invalid": BROKEN}
+    )
 
     def __init__(self, sensor: Sensor, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -38,6 +41,14 @@ class RatingForm(forms.Form):
 
     def period(self) -> tuple[int, int]:
         return moments.present()
+
+    def is_stale(self) -> bool:
+        """Whether it was opened so long ago that its answers may be about another sound than the present one."""
+        opened_s = self.cleaned_data["opened"]
+        return opened_s is not None and moments.this_minute() - opened_s > moments.STALE_S
+
+    def renewed(self) -> "RatingForm":
+        return RatingForm(self.sensor, dict(self.data.items()) | {"opened": moments.this_minute()})
 
     def problems(self) -> list[str]:
         return list(dict.fromkeys(str(message) for messages in self.errors.values() for message in messages))
@@ -72,3 +83,6 @@ class SceneForm(RatingForm):
     def period(self) -> tuple[int, int]:
         assert self.start_s is not None
         return self.start_s, self.start_s + moments.SCENE_S
+
+    def is_stale(self) -> bool:
+        return False

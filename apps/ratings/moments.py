@@ -8,13 +8,18 @@ from apps.soundscape import history
 from ml.indicators.seconds import Unjudged
 
 ON_SITE_S = 180  # long enough to hold both the listening and the answering
+STALE_S = 600
 SCENE_S = 30
 SCENES_FROM_S = 7 * 86_400
 
 
+def this_minute() -> int:
+    """Its start. The model works in whole minutes, so a visitor's time is kept no finer."""
+    return int(time.time()) // 60 * 60
+
+
 def present() -> tuple[int, int]:
-    """Whole minutes, which is as fine as the model works, and so as fine as a visitor's time is kept."""
-    end_s = (int(time.time()) // 60 + 1) * 60
+    end_s = this_minute() + 60
     return end_s - ON_SITE_S, end_s
 
 

@@ -1,10 +1,12 @@
 import io
+import re
 import time
 from uuid import uuid4
 
 import polars as pl
 from django.contrib.auth.models import AnonymousUser
 from django.template import Context, Template
+from django.test import Client, override_settings
 from pytest import approx
 
 from apps.ratings import limits
@@ -37,7 +39,8 @@ def test_a_rating_keeps_its_answers_and_its_minute_and_nothing_else(site, make_d
     assert (
         "no prediction for this moment yet" in answer(device, ticket=ticket, pleasantness=0, birds=10, voices="").text
     )
-    assert answer(device, ticket=ticket, pleasantness=7).status_code == 200  # back, changed, and sent again
+    assert "sent already" not in answer(device, ticket=ticket, pleasantness=0, birds=10).text  # a double tap
+    assert "sent already" in answer(device, ticket=ticket, pleasantness=7).text  # back, changed, and sent again
     (kept,) = device.sensor.ratings.values()
     assert {key for key, value in kept.items() if value is not None} == {
         *("id", "sensor_id", "kind", "day", "start_s", "end_s", "pleasantness", "birds")
@@ -57,8 +60,28 @@ def test_bad_forms_are_refused_with_a_reason(site, make_device, answer):
     ):
         response = answer(device, **fields)
         assert (response.status_code, reason in response.text) == (400, True), fields
-    assert answer(device, calmness=3, headers={"Origin": "null"}).status_code == 403
+    for origin in ("null", "http://[", "https://elsewhere.example"):
+        assert answer(device, calmness=3, headers={"Origin": origin}).status_code == 403
     assert not device.sensor.ratings.exists()
+
+
+@override_settings(CSRF_TRUSTED_ORIGINS=["https://noise.example.org"])
+def test_a_form_is_taken_behind_a_proxy_that_does_not_pass_the_host_on(site, make_device):
+    device, proxy = make_device(site), Client(headers={"Host": "127.0.0.1", "Origin": "https://noise.example.org"})
+    assert proxy.post(f"/sensors/{device.slug}/rate/", {"ticket": uuid4(), "birds": 2}).status_code == 200
+    assert device.sensor.ratings.get().birds == 2
+
+
+def test_a_form_that_was_left_open_is_not_paired_with_a_later_sound_unasked(site, make_device, visitor, answer):
+    def opened(page):
+        return int(re.search(r'name="opened" value="(\d+)"', page.text)[1])
+
+    device = make_device(site)
+    asked = answer(device, opened=opened(visitor.get(f"/sensors/{device.slug}/rate/")) - 3600, calmness=0)
+    assert (asked.status_code, "opened a while ago" in asked.text, device.sensor.ratings.count()) == (409, True, 0)
+    assert 'name="calmness" value="0" checked' in asked.text
+    assert answer(device, opened=opened(asked), calmness=0).status_code == 200
+    assert device.sensor.ratings.get().calmness == 0
 
 
 def test_one_address_and_one_sensor_are_limited(site, make_device, answer, rated):
@@ -70,7 +93,8 @@ def test_one_address_and_one_sensor_are_limited(site, make_device, answer, rated
     assert 'name="interest" value="4" checked' in response.text
     assert device.sensor.ratings.count() >= limits.AT_A_SENSOR.count
     assert answer(busy, interest=4).status_code == 200
-    rated(busy, [5] * limits.MAX_A_DAY, start_s=int(time.time()))
+    for ahead_s in (0, 86_400):  # and so may the day
+        rated(busy, [5] * limits.MAX_A_DAY, start_s=int(time.time()) + ahead_s)
     assert answer(busy, interest=4).status_code == 429
 
 

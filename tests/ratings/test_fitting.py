@@ -5,6 +5,7 @@ from pytest import approx
 
 from ml.indicators.pleasantness import DEFAULT, MODELS, Model
 from ml.ratings.fitting import Answers, fit, try_out
+from ml.ratings.places import places_at
 
 BASE = MODELS[DEFAULT]
 TRUE = Model.of_weights([11, -0.08, -2.5, -0.5, 2])
@@ -56,6 +57,11 @@ def test_a_place_is_scored_by_a_model_that_never_saw_its_answers():
     answers = survey(BASE, 4, 20, noise=0)
     answers.pleasantness[answers.place == 0] += 3
     assert try_out(answers, BASE).own.by_place[0] == approx(-3, abs=0.01)
+
+
+def test_sensors_a_few_steps_apart_are_one_place_so_neither_is_scored_on_the_other():
+    degrees = np.array([[-3.36, 47.75], [-3.3601, 47.75], [-3.36, 47.7505], [-3.36, 47.75]])  # 7 m and 56 m away
+    assert places_at(degrees).tolist() == [0, 0, 1, 0]
 
 
 def test_few_places_are_refused_or_claim_no_more_than_the_default():

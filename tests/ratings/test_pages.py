@@ -92,6 +92,7 @@ def test_staff_adopt_a_model_for_all_history_and_go_back(page, accessible, sign_
     }
     assert town[0].summary(T0 - 86_400, T0 + 86_400)["pleasantness"] == after[0]["pleasantness"]  # from rollups
     assert town[0].summary(T0 - 60, T0)["pleasantness"] is None
+    assert "no test of it" in page.request.get(f"{site.map_path}ratings/").text()
     page.get_by_role("button", name="Go back to the default").click()
     expect(page.get_by_text("The default model")).to_be_visible()
     assert [device.summary() for device in town] == before
