@@ -1,18 +1,18 @@
 import logging
+import subprocess
+import sys
 import threading
 from contextlib import suppress
 
 import redis
 from celery import shared_task
-from django.db import InterfaceError, OperationalError
 from kombu.exceptions import OperationalError as BrokerError
 
 from apps.jobs.models import Job
-from apps.jobs.running import run_next
 from apps.jobs.schedule import every
 
-# By queue. One job at a time bounds a worker's memory, and leaves its other threads free.
-_BUSY: dict[str, threading.Lock] = {}
+_RUNNERS: dict[str, subprocess.Popen[bytes]] = {}  # by queue; each does one job at a time, which bounds the memory
+_STARTING = threading.Lock()
 
 
 def wake_worker(queue: str) -> None:
@@ -23,16 +23,22 @@ def wake_worker(queue: str) -> None:
 
 @shared_task
 def run_jobs(queue: str) -> None:
-    busy = _BUSY.setdefault(queue, threading.Lock())
-    if not busy.acquire(blocking=False):
-        return
-    try:
-        while run_next(queue):
-            pass
-    except (OperationalError, InterfaceError) as error:
-        logging.getLogger(__name__).warning("The database does not answer: %s", error)
-    finally:
-        busy.release()
+    with _STARTING:
+        if queue not in _RUNNERS:
+            command = [sys.executable, "-P", "-m", "apps.jobs.runner", queue]
+            _RUNNERS[queue] = subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0)
+            threading.Thread(target=_await_end, args=[queue], daemon=True).start()
+        calls = _RUNNERS[queue].stdin
+        assert calls
+        with suppress(BrokenPipeError):  # it has just ended, and the next look starts another
+            calls.write(b".")
+
+
+def _await_end(queue: str) -> None:
+    if status := _RUNNERS[queue].wait():
+        logging.getLogger(__name__).warning("The process for the queue `%s` ended with status %s.", queue, status)
+    with _STARTING:
+        _RUNNERS.pop(queue).communicate()
 
 
 @every(3)

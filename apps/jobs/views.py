@@ -18,6 +18,8 @@ from rest_framework.views import APIView
 from apps.jobs.models import MAX_FILES, PART_BYTES, File, Job
 from ml.errors import InputError
 
+SENT_BYTES = 2**17  # at once: a reader that takes over a minute for a piece is dropped, and ten pieces wait in memory
+
 
 def announced_files(form: Mapping[str, Any]) -> list[tuple[str, int]]:
     """The names and sizes in a form's `files` field, which is JSON: [{"name": "a.csv", "size": 12}, ...]."""
@@ -65,7 +67,8 @@ class DownloadView(APIView):
     def get(self, request: Request, id: UUID, number: int) -> HttpResponseBase:
         file = _file(_job(request, id), number, is_output=True)
         headers = {"Content-Length": file.size, "Content-Disposition": content_disposition_header(True, file.name)}
-        return StreamingHttpResponse(file.chunks(), content_type="application/octet-stream", headers=headers)
+        pieces = (part[at : at + SENT_BYTES] for part in file.chunks() for at in range(0, len(part), SENT_BYTES))
+        return StreamingHttpResponse(pieces, content_type="application/octet-stream", headers=headers)
 
 
 class PartView(APIView):

@@ -4,18 +4,19 @@ import random
 from datetime import timedelta
 
 import httpx
+import psutil
 import pytest
 from django.contrib.auth.models import AnonymousUser
 from django.test import Client
 from django.utils import timezone
 
-from apps.jobs import models
+from apps.jobs import models, runner
 from apps.jobs.models import PART_BYTES, Job, Part
 from apps.jobs.tasks import clear_jobs
 from apps.jobs.views import announced_files
 from ml.errors import InputError
 from tests.jobs import work
-from tests.product import eventually
+from tests.product import eventually, is_alive
 
 
 @pytest.fixture
@@ -95,10 +96,28 @@ def test_a_failure_tells_of_bad_input_but_not_of_the_code(make_site, product):
     assert reaches(job, state="failed").error == "No header."
 
 
-def test_a_job_that_keeps_killing_its_worker_is_given_up(make_site, make_user):
-    job = Job.make(make_user(), make_site(), work.reverse_files, {}, [("never", 1)])
-    Job.objects.filter(pk=job.pk).update(state="running", attempts=3)
-    assert "stopped 3 times" in reaches(job, state="failed").error
+def test_a_job_that_keeps_crashing_is_given_up_and_harms_neither_its_worker_nor_another_job(
+    make_site, make_user, product, tmp_path
+):
+    site, user = make_site(), make_user()
+    other = reaches(Job.make(user, site, work.rename_site_when_told, {"signal": str(tmp_path / "go")}), progress=0.5)
+    worker = product.child("background")
+    try:
+        job = reaches(Job.make(user, make_site(), work.crash, {}, queue="learning"), state="failed")
+    finally:
+        (tmp_path / "go").touch()
+    assert "stopped 3 times" in job.error
+    assert (reaches(other, state="done").attempts, is_alive(worker)) == (1, True)
+
+
+def test_a_job_gives_way_to_live_data_and_what_it_started_ends_with_its_worker(make_site, make_user, product):
+    job = reaches(Job.make(make_user(), make_site(), work.start_a_program, {}), progress=0.5)
+    program, live_niceness = psutil.Process(int(job.note)), product.child("analysis").nice()
+    niceness = program.nice()
+    product.child("background").kill()
+    eventually(lambda: not is_alive(program))
+    assert niceness == min(live_niceness + runner.NICENESS, 19)
+    reaches(job, state="done")
 
 
 def test_limits_refuse_before_anything_is_sent(make_site, make_user):

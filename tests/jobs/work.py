@@ -1,6 +1,9 @@
 """Work for the tests' jobs. The worker finds it, since it runs in the checkout."""
 
 import hashlib
+import os
+import signal
+import subprocess
 import time
 from pathlib import Path
 
@@ -28,3 +31,15 @@ def fail(work):
     if work.job.arguments:
         raise InputError(work.job.arguments["why"])
     raise KeyError("a secret")
+
+
+def crash(work):
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def start_a_program(work):
+    with subprocess.Popen(["sleep", "600"]) as program:
+        while work.job.attempts == 1:
+            work.progress(0.5, program.pid)
+            time.sleep(0.05)
+        program.kill()
