@@ -16,7 +16,8 @@ from tierce.responses import watched
 
 SILENCE_S, PATIENCE_S = 30, 600
 CHUNK_BYTES = 2**17  # a longer body waits on disk
-MAX_SPOOLED_BYTES = 2**30  # of all such bodies
+MAX_ARRIVING = 1000  # when more bodies than this are on their way, short ones wait there too
+MAX_SPOOLED_BYTES = 2**30  # of all the bodies on disk
 MAX_WAITING, MAX_WAITING_EMPTY = 500, 8000  # requests, for Django's threads; each map that opens asks for 50 files
 _HEADERS = {"content-type": "application/json", "cache-control": "no-store", "x-content-type-options": "nosniff"}
 
@@ -27,7 +28,7 @@ class StalledError(RefusedError):
 
 class Spool:
     def __init__(self) -> None:
-        self.size = 0
+        self.size = self.arriving = 0
 
     @asynccontextmanager
     async def whole(self, receive: Any) -> AsyncIterator[tuple[IO[bytes], int]]:
@@ -36,13 +37,15 @@ class Spool:
         try:
             deadline, more = asyncio.get_running_loop().time() + PATIENCE_S, True
             while more:
-                piece, more = await _next_piece(receive, deadline)
+                piece, more = await self._next_piece(receive, deadline)
                 check_size(size := size + len(piece))
-                if size > CHUNK_BYTES:
+                if counted or size > CHUNK_BYTES or (more and self.arriving >= MAX_ARRIVING):
                     self.size, counted = self.size + size - counted, size
                     if self.size > MAX_SPOOLED_BYTES:
                         raise too_many()
                 try:
+                    if counted:
+                        body.rollover()
                     body.write(piece)
                     body.flush()
                 except OSError:
@@ -53,6 +56,19 @@ class Spool:
             self.size -= counted
             with suppress(OSError):  # closing tries again to write what did not fit
                 body.close()
+
+    async def _next_piece(self, receive: Any, deadline: float) -> tuple[bytes, bool]:
+        self.arriving += 1
+        try:
+            async with asyncio.timeout_at(min(asyncio.get_running_loop().time() + SILENCE_S, deadline)):
+                message = await receive()
+        except TimeoutError:
+            raise StalledError("The body stopped arriving. Send it again.") from None
+        finally:
+            self.arriving -= 1
+        if message["type"] == "http.disconnect":
+            raise ConnectionAbortedError
+        return message["body"], message.get("more_body", False)
 
 
 class WholeBodies:
@@ -98,14 +114,3 @@ async def respond(send: Any, answer: answers.Answer) -> None:
     encoded = [(name.encode(), value.encode()) for name, value in headers.items()]
     await send({"type": "http.response.start", "status": answer.status, "headers": encoded})
     await send({"type": "http.response.body", "body": body})
-
-
-async def _next_piece(receive: Any, deadline: float) -> tuple[bytes, bool]:
-    try:
-        async with asyncio.timeout_at(min(asyncio.get_running_loop().time() + SILENCE_S, deadline)):
-            message = await receive()
-    except TimeoutError:
-        raise StalledError("The body stopped arriving. Send it again.") from None
-    if message["type"] == "http.disconnect":
-        raise ConnectionAbortedError
-    return message["body"], message.get("more_body", False)

@@ -14,7 +14,8 @@ def healthz(request: HttpRequest) -> JsonResponse:
         cursor.execute("SELECT 1")
     silent = [queue for queue, answers in workers().items() if not answers]
     if silent and request.GET.get("workers") != "false":
-        return JsonResponse({"detail": f"No worker answers for: {', '.join(silent)}."}, status=503)
+        detail = f"No worker answers for: {', '.join(silent)}."
+        return JsonResponse({"detail": detail}, status=503, headers={"Retry-After": "5"})
     return JsonResponse({"detail": "ok"})
 
 

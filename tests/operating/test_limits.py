@@ -4,14 +4,17 @@ import asyncio
 import gzip
 import http.client
 import itertools
+import socket
 import time
 from contextlib import ExitStack, closing
 
 import httpx
 import pytest
+import uvicorn
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
+from apps.ingest.answers import Answer
 from apps.maps import consumers, feeds
 from apps.maps.live import group_name
 from apps.sensors.limits import READS, address_of, shared_redis
@@ -20,7 +23,8 @@ from tests.conftest import PASSWORD
 from tests.operating.servers import try_signing_in
 from tests.product import eventually
 from tests.sensors import T0, just_now
-from tierce import guards
+from tierce import bodies, guards
+from tierce.embedded import heads
 
 ADDRESSES = (f"192.0.2.{number}" for number in itertools.count(1))
 
@@ -61,6 +65,60 @@ def test_what_is_too_large_deep_or_long_is_refused_in_little_memory(product, dev
         assert device.get(resource, T0 - 20 * 365 * 86_400, T0).status_code == 400, resource
     assert device.get("scene", T0, duration_s=61).status_code == 400
     assert held_mb() - before < 200
+
+
+def test_headers_are_refused_past_their_limit_however_they_come(product, device):
+    assert device.get("summary", headers={"X-Filler": "a" * (heads.MAX_HEAD_BYTES - 1000)}).status_code == 200
+    refusal = device.get("summary", headers={"X-Filler": "a" * heads.MAX_HEAD_BYTES})
+    assert (refusal.status_code, "32 KiB" in refusal.text) == (400, True)
+    after_a_body = "POST /write HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\nX-Filler: "
+    for start in ("GET /", f"POST {device.path}/frames HTTP/1.1\r\nX-Filler: ", after_a_body):
+        with socket.create_connection(("127.0.0.1", product.http.base_url.port)) as link:
+            link.sendall(start.encode())
+            with pytest.raises(ConnectionError):
+                link.sendall(b"a" * 2**26)
+
+
+@pytest.mark.parametrize("said", [b"GET / HTTP/1.1\r\nHo", b"POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\n"])
+def test_a_sender_that_falls_silent_before_its_request_or_after_its_refusal_is_let_go(said):
+    async def refuse(scope, receive, send):
+        await bodies.respond(send, Answer(413, {}))
+
+    async def call():
+        config = uvicorn.Config(refuse, log_config=None, timeout_keep_alive=0.5)
+        ours, theirs = socket.socketpair()
+        protocol = heads.BoundedHeads(config, uvicorn.server.ServerState(), {})
+        await asyncio.get_running_loop().connect_accepted_socket(lambda: protocol, theirs)
+        protocol.data_received(said)
+        await asyncio.gather(*protocol.tasks)
+        protocol.data_received(b"s")
+        reader, writer = await asyncio.open_connection(sock=ours)
+        with closing(writer):
+            return await asyncio.wait_for(reader.read(), 60)
+
+    assert in_a_loop(call()).startswith(b"HTTP/1.1 413") == said.startswith(b"POST")
+
+
+def test_short_bodies_wait_on_disk_once_many_are_arriving(monkeypatch):
+    monkeypatch.setattr(bodies, "MAX_ARRIVING", 3)
+    spool, senders = bodies.Spool(), [asyncio.Queue() for _ in range(5)]
+
+    async def read(sender):
+        async with spool.whole(sender.get) as (body, _):
+            return body.name is not None, body.read()
+
+    async def arrive():
+        reading = []
+        for sender in senders:
+            sender.put_nowait({"type": "http.request", "body": b"a", "more_body": True})
+            reading.append(asyncio.create_task(read(sender)))
+            await asyncio.sleep(0)
+        for sender in senders:
+            sender.put_nowait({"type": "http.request", "body": b"b"})
+        return await asyncio.gather(*reading)
+
+    assert in_a_loop(arrive()) == [(False, b"ab")] * 3 + [(True, b"ab")] * 2
+    assert spool.size == spool.arriving == 0
 
 
 def test_reads_and_pages_are_limited_for_each_address_but_sensors_and_files_are_not(device, caller):
@@ -107,10 +165,10 @@ def test_a_hundred_viewers_behind_one_address_fit_and_the_socket_past_the_limit_
             pass
         sockets.append(stack.enter_context(listen(product, device.site, "form=columns")))
         device.send_level(just_now(5), 61.5, count=5)
-        for socket in sockets:
-            until(socket, "61.5")
-    with connect(address, **options) as socket:
-        until(socket, "pulse")
+        for viewer in sockets:
+            until(viewer, "61.5")
+    with connect(address, **options) as viewer:
+        until(viewer, "pulse")
 
 
 def test_what_a_busy_viewer_asks_for_leaves_room_for_a_hundred(page, device):
@@ -172,14 +230,14 @@ def test_a_viewer_that_does_not_read_is_dropped_and_leaves_nothing_behind(make_s
 def test_a_map_is_live_again_after_redis_restarts(product, device, page):
     page.goto(f"/sites/{device.site.slug}/")
     page.locator("#connection[data-state=live]").wait_for(state="attached")
-    with listen(product, device.site) as socket, page.expect_websocket(timeout=60_000):
+    with listen(product, device.site) as viewer, page.expect_websocket(timeout=60_000):
         product.child("redis").kill()
         with pytest.raises(ConnectionClosed, match="1012"):
-            until(socket, "never")
+            until(viewer, "never")
     eventually(product.healthy, 120)
     page.locator("#connection[data-state=live]").wait_for(state="attached")
-    with listen(product, device.site) as socket:
+    with listen(product, device.site) as viewer:
         device.send_level(just_now(5), 61.5, count=5)
-        until(socket, "61.5")
+        until(viewer, "61.5")
     shown = "async () => [...(await import('/static/map/live.js')).latest.values()][0].laeq_db"
     eventually(lambda: page.evaluate(shown) == 61.5)

@@ -15,6 +15,8 @@ from typing import Any
 
 import uvicorn
 
+from tierce.embedded.heads import BoundedHeads
+
 SILENCE_S = 75
 MAX_FILES = 65_536  # each sensor keeps a connection, and the usual limit is 1,024
 
@@ -107,6 +109,7 @@ def main(listener: socket.socket) -> None:
         "tierce.asgi:application",
         log_config=None,  # its lines go through our own formatter
         access_log=os.environ.get("TIERCE_ACCESS_LOG") == "1",
+        http=BoundedHeads,
         lifespan="off",
         ws_max_size=4096,
         ws_per_message_deflate=False,  # it would compress the same message again for every viewer
