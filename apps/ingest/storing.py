@@ -1,6 +1,7 @@
 """The one way in for frames, whatever brought them."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
@@ -111,7 +112,24 @@ def remove(sensor: Sensor, origin: int) -> list[tuple[int, int]]:
                 [sensor.pk, origin],
             )
             spans_us += cursor.fetchall()
-    return merged((start_us // US, -(-end_us // US)) for start_us, end_us in spans_us)
+    # A block spans its gaps. Others' frames may have been thinned there, whose figures cannot be computed again.
+    thinned_us = merged(sensor.thinned.values_list("start_us", "end_us"))
+    thinned_s = [(-(-start_us // US), end_us // US) for start_us, end_us in thinned_us]
+    return list(_outside(merged((start_us // US, -(-end_us // US)) for start_us, end_us in spans_us), thinned_s))
+
+
+def _outside(spans: list[tuple[int, int]], holes: list[tuple[int, int]]) -> Iterator[tuple[int, int]]:
+    """Both are in order."""
+    ahead = deque(hole for hole in holes if hole[0] < hole[1])
+    for start, end in spans:
+        while ahead and ahead[0][0] < end:
+            if start < ahead[0][0]:
+                yield start, ahead[0][0]
+            if (start := max(start, ahead[0][1])) > end:
+                break
+            ahead.popleft()
+        if start < end:
+            yield start, end
 
 
 def hold(sensor_id: int, *, wait: bool = True) -> bool:

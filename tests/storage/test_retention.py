@@ -2,12 +2,15 @@ import time
 
 import numpy as np
 import pytest
-from django.db import connection
+from django.db import connection, transaction
+from hypothesis import given
+from hypothesis import strategies as st
 from pytest import approx
 
 from apps.ingest.models import Pending
 from apps.ingest.reading import Span, sent_frames
-from apps.ingest.storing import remove, store
+from apps.ingest.storing import _outside, hold, remove, store
+from apps.soundscape import erasing
 from apps.soundscape.analysis import reanalyse
 from apps.storage import compaction, thinning
 from apps.storage.models import Retention
@@ -30,7 +33,9 @@ def old(device):
     return device
 
 
+@transaction.atomic
 def thin(device, **days):
+    hold(device.sensor.pk)  # thinning passes over a sensor that the worker's own round has
     Retention.objects.update_or_create(site=device.site, defaults=days)
     list(thinning.thin())
 
@@ -108,6 +113,28 @@ def test_a_thinned_import_can_be_removed_and_imported_anew(old):
     assert store(old.sensor, frames, origin=8).thinned == 80
     assert remove(old.sensor, 7) == [(T0 + 600, T0 + 610)]
     assert store(old.sensor, frames, origin=8).stored == 80
+
+
+def test_removing_an_import_that_lies_around_deleted_frames_leaves_their_figures(old):
+    before = old.summary(T0, T0 + 60)["covered_s"], old.summary(T0 + 20, T0 + 40)
+    thin(old, summaries_after_days=1)
+    Retention.objects.filter(site=old.site).delete()
+    card = Frames.of((T0 - 10) * US, 125_000, STANDARD_HZ, "Z", street(80))  # the sensor's own copy, with no gaps
+    assert store(old.sensor, card, origin=7).stored == 160
+    old.settle()
+    with transaction.atomic():
+        erasing.hold([old.sensor])
+        erasing.forget(old.sensor, remove(old.sensor, 7))
+    assert (old.summary(T0 - 60, T0 + 120)["covered_s"], old.summary(T0 + 20, T0 + 40)) == before
+
+
+@given(*[st.lists(st.integers(0, 40), unique=True).map(sorted)] * 2)
+def test_what_is_forgotten_is_every_second_of_the_import_that_others_have_not_thinned(own, others):
+    def seconds(spans):
+        return [second for span in spans for second in range(*span)]
+
+    spans, holes = (list(zip(bounds[::2], bounds[1::2], strict=False)) for bounds in (own, others))
+    assert seconds(_outside(spans, holes)) == sorted(set(seconds(spans)) - set(seconds(holes)))
 
 
 @pytest.mark.parametrize(("offset_us", "period_us"), [(0, 125_000), (430_000, 125_000), (7, 100_000), (0, 20_000)])
