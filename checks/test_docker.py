@@ -52,7 +52,7 @@ def test_pages_frames_and_sockets_pass_the_tls_proxy(tools, device, make_user, t
         url = f"https://localhost:{probe.getsockname()[1]}"
     env = os.environ | {"DATABASE_URL": database_url(), "REDIS_URL": redis_url(), "TIERCE_URL": url}
     env |= {"TIERCE_SECRET_KEY": settings.SECRET_KEY, "FORWARDED_ALLOW_IPS": "*", "TIERCE_ACCESS_LOG": "1"}
-    loopback = "admin off\ndefault_bind 127.0.0.1\nauto_https disable_redirects"
+    loopback = "admin off\ndebug\ndefault_bind 127.0.0.1\nauto_https disable_redirects"
     (tmp_path / "Caddyfile").write_text((DOCKER / "Caddyfile").read_text().replace("admin off", loopback))
     root = tmp_path / "caddy/pki/authorities/local/root.crt"
     with roles(tmp_path, env, ["serve", "--port", "0"]) as (web,), (tmp_path / "caddy.log").open("w") as log:
@@ -78,7 +78,8 @@ def test_pages_frames_and_sockets_pass_the_tls_proxy(tools, device, make_user, t
             assert httpx.get(f"{web.url}/healthz?workers=false", trust_env=False).status_code == 200
             web.process.terminate()
             web.process.wait()
-            assert client.post(f"/write?p={device.token}", auth=("", device.token)).status_code >= 502
+            refusal = client.post(f"/write?p={device.token}", auth=("", device.token))
+            assert (refusal.status_code, refusal.headers["Retry-After"], *refusal.json()) == (503, "5", "detail")
         finally:
             caddy.terminate()
             caddy.wait()

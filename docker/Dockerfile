@@ -2,7 +2,7 @@
 
 FROM caddy:2-alpine AS proxy
 COPY docker/Caddyfile /etc/caddy/Caddyfile
-RUN adduser -D -H -u 10001 proxy && chown -R proxy /data /config
+RUN adduser -D -H -u 10001 proxy && chown -R proxy /data /config /etc/caddy
 USER 10001
 
 FROM python:3.12-slim AS build
@@ -18,6 +18,8 @@ FROM python:3.12-slim AS tierce
 RUN useradd --uid 10001 --create-home tierce && install -d -o tierce -m 700 /var/lib/tierce /backups
 COPY --from=build /opt/tierce /opt/tierce
 ENV PATH=/opt/tierce/bin:$PATH TIERCE_HOME=/var/lib/tierce PYTHONUNBUFFERED=1
+# As under `tierce up`, or each thread keeps the memory of its largest answer.
+ENV MALLOC_ARENA_MAX=2
 USER 10001
 WORKDIR /backups
 EXPOSE 8000
