@@ -3,6 +3,8 @@
 import ipaddress
 import math
 import os
+from collections.abc import Collection
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -14,6 +16,23 @@ from django.core.exceptions import ImproperlyConfigured
 
 import tierce.celery  # noqa: F401  (so that any script that saves a model reaches our broker)
 from tierce import home
+
+
+def _check_url(name: str, schemes: Collection[str]) -> None:
+    """The parsers' own errors would quote part of the password, and a misspelt scheme would send it without TLS."""
+    if url := os.environ.get(name):
+        with suppress(ValueError):
+            if (parts := urlsplit(url)).scheme in schemes and parts.port != 0:
+                return
+        raise ImproperlyConfigured(
+            f"{name} must be a URL that starts with one of {', '.join(schemes)}. "
+            "In a password, write / as %2F, ? as %3F and # as %23."
+        )
+
+
+_check_url("DATABASE_URL", ("postgis", "postgres", "postgresql", "pgsql"))
+_check_url("REDIS_URL", ("redis", "rediss", "unix"))
+_check_url("EMAIL_URL", dj_email_url.SCHEMES)
 
 BASE_DIR = Path(__file__).resolve().parent.parent
 SECRET_KEY = home.secret_key()
@@ -168,6 +187,8 @@ try:
     for network in WEBHOOK_NETWORKS:
         ipaddress.ip_network(network, strict=False)
     DATABASE_CAPACITY_GB = float(os.environ.get("TIERCE_DATABASE_GB") or 0)
+    if not 0 <= DATABASE_CAPACITY_GB < math.inf:
+        raise ValueError(f"{DATABASE_CAPACITY_GB} is no size")
 except ValueError as error:
     raise ImproperlyConfigured(f"TIERCE_WEBHOOK_NETWORKS or TIERCE_DATABASE_GB is wrong: {error}.") from None
 

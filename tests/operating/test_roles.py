@@ -6,6 +6,7 @@ import time
 from contextlib import closing
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 from websockets.sync.client import connect
 
@@ -95,6 +96,19 @@ def test_two_web_servers_and_two_workers_with_no_shared_disk_serve_one_site(serv
 def test_processes_refuse_to_start_without_a_shared_secret_or_a_known_queue(servers):
     assert "TIERCE_SECRET_KEY" in run("worker", "jobs", env=servers | {"TIERCE_SECRET_KEY": ""}, succeeds=False).stderr
     assert "scheduled" in run("worker", "beat", env=servers, succeeds=False).stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "url"),
+    [
+        ("DATABASE_URL", "postgis://me:s3cr/3t@db.invalid/x"),
+        ("REDIS_URL", "redis://:s3cr#3t@redis.invalid"),
+        ("EMAIL_URL", "submision://me:s3cr3t@mail.invalid"),
+    ],
+)
+def test_a_servers_address_that_is_wrong_is_named_without_its_password(product, name, url):
+    refusal = run("migrate", env=product.env | {name: url}, succeeds=False).stderr
+    assert name in refusal and "s3cr" not in refusal
 
 
 def test_the_checks_for_deployment_are_clean_and_include_the_schema(product):
