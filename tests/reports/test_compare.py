@@ -35,7 +35,7 @@ def town(new_site):
         ("moved", "Roaming", 1200, 0, {}),
     ):
         sensor = add_sensor(site, slug, name, east_m, **fields)
-        store_levels(sensor, hours_s, 55 + gains_db(change_db), 60)
+        store_levels(sensor, hours_s, 55 + gains_db(change_db), 20)
     sensor.place(moment(CLOSED_S + 86_400), position=Point(-3.3, 47.7))
     settle(site)
     return site

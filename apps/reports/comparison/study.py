@@ -22,7 +22,7 @@ from ml.sources import MAIN_SOURCES
 
 # With the decimals that are shown of each: an interval that reads as touching zero is not a clear change.
 COMPARED = {"laeq_db": 1, **{f"presence_{source}": 3 for source in MAIN_SOURCES}, "pleasantness": 2}
-MIN_COVERED_S = 50  # of an hour; a sensor that samples a minute of each counts
+MIN_COVERED_S = 20  # of an hour, for sensors that sample. Their days vary more, which widens the interval
 MAX_WEATHER_SHARE = 0.25
 NEAR_M = 300  # nearer than this, a change may well reach a control, or send traffic past it
 NEARBY, SHORTLISTED, SUGGESTED = 100, 12, 4
