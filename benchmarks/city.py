@@ -6,6 +6,7 @@ import resource
 import time
 from collections import Counter, defaultdict
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from tqdm import tqdm
 
 from benchmarks import spectra
 from benchmarks.product import add_sensors, cpu_s, memory_mb, processes, query
-from benchmarks.sending import Sender, to_tierce
+from benchmarks.sending import Sender, by_status, to_tierce
 from ml.acoustics.binary import BINARY_TYPE, write_binary
 from ml.evaluation.report import Cell, Table
 from tests.product import Product
@@ -25,6 +26,7 @@ from tests.product import Product
 SITE = "city"
 BATCH_S = 10
 SAMPLE_S, GRACE_S = 5, 10
+ESTIMATE_S = 15  # as the map page asks for it
 GENERATOR = "(the benchmark itself)"
 
 
@@ -41,6 +43,7 @@ class City:
         self.product, self.port = product, product.http.base_url.port
         self.tokens = {sensor.slug: token for sensor, token in add_sensors(SITE, sensors)}
         self.answers: Counter[int] = Counter()
+        self.estimates: Counter[int] = Counter()
         self.batches: list[tuple[str, int, float, float]] = []  # the sensor, its end, when due and when acknowledged
         self.messages: dict[bytes, int] = {}  # each text once, with its number
         self.seen_s: list[dict[int, float]] = [{} for _ in range(viewers)]
@@ -64,6 +67,7 @@ class City:
         self.first_s = int(time.time()) - BATCH_S
         async with asyncio.TaskGroup() as tasks:
             watching = [tasks.create_task(self._watch(*viewer)) for viewer in zip(sockets, self.seen_s, strict=True)]
+            watching += [tasks.create_task(self._follow_estimate(number)) for number in range(len(sockets))]
             sampling = tasks.create_task(self._sample(bar))
             sending = [tasks.create_task(self._send(*sensor)) for sensor in enumerate(self.tokens)]
             await meanwhile()
@@ -90,6 +94,14 @@ class City:
             text = await socket.recv(decode=False)
             if b'"columns"' in text[:30]:
                 seen_s[self.messages.setdefault(text, len(self.messages))] = time.time()
+
+    async def _follow_estimate(self, number: int) -> None:
+        path = f"/api/v1/sites/{SITE}/estimate.geojson"
+        asker = Sender(self.port, path, {"Accept-Encoding": "gzip"}, self.estimates, "GET")
+        await asyncio.sleep(BATCH_S + ESTIMATE_S * number / len(self.seen_s))
+        with closing(asker):
+            while True:
+                await asyncio.gather(asker.deliver(b""), asyncio.sleep(ESTIMATE_S))
 
     async def _sample(self, bar: Any) -> None:
         while True:
@@ -124,7 +136,8 @@ class City:
         first, last = self.samples[0], self.samples[-1]
         figures: dict[str, Cell] = {
             "Live batches acknowledged": len(self.batches),
-            "Their answers, by status": ", ".join(f"{status}: {n}" for status, n in sorted(self.answers.items())),
+            "Their answers, by status": by_status(self.answers),
+            "The viewers' estimates, by status": by_status(self.estimates),
             "From due to acknowledged, p95, ms": round(1000 * _percentile(acknowledged_s - due_s, 95)),
             **{f"From acknowledgement to a viewer, p{p}, s": f"{_percentile(delays_s, p):.2f}" for p in (50, 95, 99)},
             "Batches that some viewer never saw": int(np.isinf(delays_s).any(axis=0).sum()),

@@ -9,6 +9,7 @@ import click
 from benchmarks import spectra
 from benchmarks.city import BATCH_S, City
 from benchmarks.product import query, running
+from benchmarks.sending import by_status
 from ml.acoustics.binary import write_binary
 from ml.evaluation.report import Cell
 
@@ -39,7 +40,7 @@ def main(minutes: int, sensors: int, viewers: int, batch_s: int) -> None:
             while await asyncio.to_thread(query, behind):
                 await asyncio.sleep(1)
             more["And analysed after, s"] = round(time.time() - began_s)
-            more["Its answers, by status"] = ", ".join(f"{status}: {n}" for status, n in sorted(answers.items()))
+            more["Its answers, by status"] = by_status(answers)
             await asyncio.sleep(BATCH_S)
 
         city.live(meanwhile)

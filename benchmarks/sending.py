@@ -10,9 +10,9 @@ _LENGTH, _PAUSE = (re.compile(rb"\r\n%s: (\d+)" % name, re.IGNORECASE) for name 
 class Sender:
     """One connection, kept open."""
 
-    def __init__(self, port: int, path: str, headers: dict[str, str], answers: Counter[int]) -> None:
+    def __init__(self, port: int, path: str, headers: dict[str, str], answers: Counter[int], how: str = "POST") -> None:
         """`answers` counts each status, with 0 for a broken connection."""
-        lines = [f"POST {path} HTTP/1.1", "Host: 127.0.0.1", *(f"{name}: {value}" for name, value in headers.items())]
+        lines = [f"{how} {path} HTTP/1.1", "Host: 127.0.0.1", *(f"{name}: {value}" for name, value in headers.items())]
         self.port, self.head, self.answers = port, "\r\n".join(lines).encode(), answers
         self.link: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
@@ -49,3 +49,7 @@ class Sender:
 def to_tierce(port: int, slug: str, token: str, media_type: str, answers: Counter[int]) -> Sender:
     headers = {"Authorization": f"Bearer {token}", "Content-Type": media_type}
     return Sender(port, f"/api/v1/sensors/{slug}/frames", headers, answers)
+
+
+def by_status(answers: Counter[int]) -> str:
+    return ", ".join(f"{status}: {count}" for status, count in sorted(answers.items()))
