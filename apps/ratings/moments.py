@@ -28,7 +28,8 @@ def draw_scene(sensor: Sensor) -> int | None:
     _, newest_s = history.extents([sensor.pk]).get(sensor.pk, (0, 0))
     starts_s = list(sensor.minutes.filter(start_s__gte=newest_s - SCENES_FROM_S).values_list("start_s", flat=True))
     drawn = random.sample(starts_s, min(len(starts_s), 20))
-    for seconds in history.read_seconds([(sensor.pk, start_s, start_s + SCENE_S) for start_s in drawn]):
-        if len(seconds) == SCENE_S and (seconds["unjudged"] == Unjudged.NO).all() and not seconds["excluded"].any():
-            return int(seconds["time_s"][0])
+    for seconds in history.read_seconds([(sensor.pk, start_s, start_s + 60 + SCENE_S) for start_s in drawn]):
+        usable_s = seconds["time_s"][(seconds["unjudged"] == Unjudged.NO) & (seconds["excluded"] == 0)]
+        if len(usable_s) >= SCENE_S and usable_s[SCENE_S - 1] - usable_s[0] == SCENE_S - 1:
+            return int(usable_s[0])
     return None

@@ -155,12 +155,12 @@ def test_a_scene_is_rated_as_it_was_offered_and_predicted_only_afterwards(site, 
     device = make_device(site)
     path = f"/sensors/{device.slug}/rate/scene/"
     assert "no scene" in visitor.get(path).text
-    device.send(T0, minute)
-    predicted = f"pleasantness of {device.summary(T0, T0 + 30)['pleasantness']:.1f}"
+    device.send(T0 + 40, minute[:320])  # a short recording, which fills the start of no minute
+    predicted = f"pleasantness of {device.summary(T0 + 40, T0 + 70)['pleasantness']:.1f}"
     form = visitor.get(path)
     assert "predicted" not in form.text.lower()
     assert visitor.post(path, data={"ticket": str(uuid4()), "scene": f"{T0}:x", "birds": 1}).status_code == 400
     assert predicted in answer(device, form, pleasantness=4).text
     assert list(Rating.objects.filter(sensor=device.sensor).values_list("kind", "start_s", "end_s")) == [
-        ("scene", T0, T0 + 30)
+        ("scene", T0 + 40, T0 + 70)
     ]

@@ -81,6 +81,8 @@ def test_staff_adopt_a_model_for_all_history_and_go_back(page, accessible, sign_
     rated_means = 9.2 - np.arange(4)
     assert own < default == approx(np.sqrt(np.mean((rated_means - [s["pleasantness"] for s in before]) ** 2)), abs=0.02)
     accessible()
+    page.set_viewport_size(PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") == PHONE["width"]
     rated(town[1], [0] * 50)  # after the page was read, so no part of what is adopted
     page.get_by_role("button", name="Adopt the fitted model").click()
     expect(page.get_by_text("The site's own model")).to_be_visible()
