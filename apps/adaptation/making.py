@@ -15,7 +15,6 @@ from django.contrib.auth.models import User
 from django.template.defaultfilters import floatformat
 from django.utils.translation import gettext as _
 
-from apps.adaptation.gathering import gather
 from apps.jobs.running import Work
 from apps.sensors.models import Site
 from apps.soundscape.judges import models_of
@@ -35,6 +34,8 @@ def make_model(
     scratch: Path | None = None,
 ) -> SiteModel:
     """It always starts from the general model, so that mistakes do not pile up from one adaptation to the next."""
+    from apps.adaptation.gathering import gather  # it loads the simulator, and every process imports this module
+
     if not all(map(find_spec, ("torch", "onnx", "onnxscript"))):
         # This very Python, since `make run` leaves its environment inactive.
         command = shlex.join([sys.executable, "-m", "pip", "install", "tierce[train]"])
