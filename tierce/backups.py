@@ -131,7 +131,8 @@ def check(path: Path, progress: Progress) -> Manifest:
 
 
 @transaction.atomic
-def restore(path: Path, manifest: Manifest, progress: Progress, *, replace: bool) -> None:
+def restore(path: Path, manifest: Manifest, progress: Progress, *, replace: bool) -> list[str]:
+    """Returns the MQTT brokers that it switched off."""
     _rows("SET LOCAL statement_timeout = 0; SELECT pg_advisory_xact_lock(%s)", MIGRATION_LOCK)
     executor = MigrationExecutor(connection)
     if unknown := set(manifest.migrations) - set(executor.loader.graph.nodes):
@@ -145,6 +146,7 @@ def restore(path: Path, manifest: Manifest, progress: Progress, *, replace: bool
            WHERE datname = current_database() AND application_name = 'tierce' AND pid <> pg_backend_pid()"""
     ):
         raise InputError("Tierce is running on this database. Stop its web servers, workers and subscriber first.")
+    sessions = _rows("SELECT client_id FROM gateways_broker WHERE enabled") if "gateways_broker" in old else []
     _rows(f"DROP TABLE IF EXISTS {', '.join(map(_quoted, [*old, 'django_migrations']))}")
     connection.prepare_database()
     _migrate(set(manifest.migrations))
@@ -153,6 +155,17 @@ def restore(path: Path, manifest: Manifest, progress: Progress, *, replace: bool
     _fill(path, manifest.tables, progress)
     _migrate(set(executor.loader.graph.nodes))
     call_command("migrate", verbosity=0, interactive=False, skip_checks=True)  # makes the permissions of new models
+    return _switch_off_brokers(but=[client_id for (client_id,) in sessions])
+
+
+def _switch_off_brokers(but: list[str]) -> list[str]:
+    """A copy would join the session of the Tierce that was backed up, and acknowledge frames which that never sees."""
+    from apps.gateways.models import Broker  # this module loads before Django does
+
+    brokers = Broker.objects.filter(enabled=True).exclude(client_id__in=but)
+    names = [str(broker) for broker in brokers]
+    brokers.update(enabled=False)
+    return names
 
 
 def _migrate(wanted: set[tuple[str, str]]) -> None:

@@ -116,6 +116,24 @@ state.apps.get_model("sensors", "Sensor").objects.create(slug="old-1", site=site
     assert ask(servers, "SELECT 1 FROM auth_permission WHERE codename = 'add_broker'")
 
 
+def test_a_copy_leaves_a_brokers_frames_to_the_original_but_a_restore_in_place_carries_on(servers, tmp_path):
+    add = """
+from apps.gateways.models import Broker
+from apps.sensors.models import Site
+site = Site.objects.create(slug="town", name="Town", timezone="UTC")
+for name in ("ours", "theirs"):
+    Broker.objects.create(site=site, host=f"{name}.invalid")
+"""
+    run("manage", "shell", "-c", add, env=servers)
+    run("backup", path := tmp_path / "town.backup", env=servers)
+    ask(servers, "DELETE FROM gateways_broker WHERE host = 'theirs.invalid'")
+    assert "switched off: theirs.invalid:8883." in run("restore", path, "--force", env=servers).stderr
+    assert dict(ask(servers, "SELECT host, enabled FROM gateways_broker")) == {
+        "ours.invalid": True,
+        "theirs.invalid": False,
+    }
+
+
 def test_a_restore_is_refused_by_a_running_or_older_tierce(product, saved, home):
     from tierce.home import database_url, redis_url
 

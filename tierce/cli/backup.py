@@ -56,11 +56,17 @@ def restore(path: Path, force: bool, only_check: bool) -> None:
         return click.echo(f"{path} is whole, {manifest}.")
     with database(borrow=False, migrate=False):
         try:
-            backups.restore(path, manifest, progress, replace=force)
+            switched_off = backups.restore(path, manifest, progress, replace=force)
         except Error as error:
             raise click.ClickException(f"Nothing was changed, because the database said: {error}") from None
         _forget_cache()
         _adopt(manifest.secret_key)
+    if switched_off:
+        click.echo(
+            f"These MQTT brokers are switched off: {', '.join(switched_off)}. Switch them on in the admin once the "
+            "Tierce that was backed up has stopped for good, or each would get only some of the frames.",
+            err=True,
+        )
     return click.echo(f"Restored, {manifest}.")
 
 
