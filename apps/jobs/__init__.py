@@ -27,7 +27,7 @@ the same uploads. `frontend/jobs/job.js` posts a form, uploads, shows progress a
 
 Work that takes many minutes names a `queue` of its own, which the worker must serve, so as to hold up no other.
 
-Only its maker sees a job, and only while they see its site and all of `job.sensors`, which the work sets. A visitor who
-is not signed in has no name to check, so their job is for whoever holds its random address. The limits are at the top
-of `models.py`.
+Only its maker sees a job, and only while they see its site and all of `job.sensors`, which the work sets; with the
+argument `"fine": True`, also only while they may read its frames shorter than 1 s. A visitor who is not signed in has
+no name to check, so their job is for whoever holds its random address. The limits are at the top of `models.py`.
 """

@@ -28,6 +28,8 @@ MAKING_LOCK = 0x6A6F_6273
 class JobQuerySet(models.QuerySet["Job"]):
     def visible_to(self, user: User | AnonymousUser) -> "JobQuerySet":
         own = self.filter(models.Q(user=None) | models.Q(user=user.pk), site__in=Site.objects.visible_to(user))
+        fine_sites = Site.objects.of_member(user) if user.has_perm("sensors.read_fine_frames") else Site.objects.none()
+        own = own.filter(~models.Q(arguments__contains={"fine": True}) | models.Q(site__in=fine_sites))
         return own.exclude(sensors__in=Sensor.objects.exclude(pk__in=Sensor.objects.visible_to(user)))
 
     def due(self) -> "JobQuerySet":

@@ -20,12 +20,13 @@ NICENESS = 5
 
 
 def main(queue: str) -> None:
-    os.setpgid(0, 0)
+    os.setsid()
     woken = threading.Event()
     threading.Thread(target=_follow_worker, args=[woken], daemon=True).start()
     os.nice(NICENESS)
-    with suppress(OSError):  # only Linux has it
+    with suppress(OSError):  # only Linux has these
         Path("/proc/self/oom_score_adj").write_text("1000")  # or the kernel may choose PostgreSQL
+        Path("/proc/self/autogroup").write_text(str(NICENESS))  # where the cores are first shared among sessions
     django.setup()
     from apps.jobs.running import run_next
 

@@ -1,4 +1,4 @@
-"""The worker's side. A job is claimed with a lock of its connection, which PostgreSQL lets go if the worker dies."""
+"""Doing a job. It is claimed with a lock of its connection, which PostgreSQL lets go if the process dies."""
 
 import logging
 import shutil

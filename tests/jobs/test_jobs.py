@@ -80,6 +80,24 @@ def test_a_job_shows_progress_from_its_transaction_and_outlives_its_worker(make_
     assert (reaches(job, state="done").attempts, site.name) == (2, "attempt 2")
 
 
+def test_a_job_that_tells_of_less_than_a_second_is_hidden_once_its_maker_may_not_read_that(
+    make_site, make_user, client_of
+):
+    site = make_site()
+    user = make_user("read_fine_frames", sites=[site])
+    jobs = [Job.make(user, site, work.reverse_files, own) for own in ({"fine": True}, {"fine": False}, {})]
+
+    def statuses():
+        return [client_of(user).get(job.path).status_code for job in jobs]
+
+    assert statuses() == [200, 200, 200]
+    user.sites.clear()
+    assert statuses() == [404, 200, 200]
+    user.sites.add(site)
+    user.user_permissions.clear()
+    assert statuses() == [404, 200, 200]
+
+
 def test_cancelling_undoes_the_work(make_site, make_user, client_of, tmp_path):
     site, user = make_site(), make_user()
     job = reaches(Job.make(user, site, work.rename_site_when_told, {"signal": str(tmp_path / "go")}), progress=0.5)
