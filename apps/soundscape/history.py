@@ -16,7 +16,7 @@ from apps.soundscape import codec, stored
 from apps.soundscape.models import Latest
 from apps.soundscape.stored import Period
 from ml.errors import InputError
-from ml.indicators.calendar import DAY, HOUR, QUARTER, SECONDS, STRETCH, Calendar, single_seconds
+from ml.indicators.calendar import SECONDS, Calendar
 from ml.indicators.clock import DayPeriods, When
 from ml.indicators.summary import Columns, Summary, as_summaries, summarise
 from ml.indicators.tally import Tallies
@@ -31,18 +31,15 @@ class Plan:
     """What some periods are made of."""
 
     calendar: Calendar
-    when: When
     runs: list[tuple[int, int, int, str]]  # of rollups
     run_owners: np.ndarray  # the period that each belongs to
     edges: list[Period]  # of single seconds, each inside a quarter of an hour
     edge_owners: np.ndarray
 
     def read_rollups(self, columns: Sequence[str]) -> tuple[list[Sequence[memoryview]], np.ndarray, np.ndarray]:
-        """The rows' blobs, the period that each counts in (or -1), and the period of the day in which it starts."""
+        """The rows' blobs, the period that each counts in, and their starts."""
         run, start_s, blobs = stored.read_rollups(self.runs, columns)
-        slices = self.calendar.slices(start_s)
-        unsifted = np.array([unit in (QUARTER, HOUR, STRETCH, DAY) for *_, unit in self.runs], bool)[run]
-        return blobs, np.where(unsifted & ~self.when.slices()[slices], -1, self.run_owners[run]), slices % 3
+        return blobs, self.run_owners[run], start_s
 
 
 @contextmanager
@@ -71,7 +68,7 @@ def columns(site: Site, periods: Sequence[Period], when: When = When(), fine: bo
 
 def tally(periods: Sequence[Period], when: When) -> Tallies:
     with snapshot():
-        totals = [_tally(plan, len(periods)) for plan in plans(periods, when)]
+        totals = [total for plan in plans(periods, when) for total in _totals(plan, len(periods))]
     if len(totals) <= 1:
         return totals[0] if totals else Tallies.empty(len(periods))
     into = np.tile(np.arange(len(periods)), len(totals))
@@ -104,8 +101,7 @@ def plans(periods: Sequence[Period], when: When) -> Iterator[Plan]:
             continue
         rolled_s, newest_s, timezone, day_periods = states[key]
         calendar = calendar_of(timezone, day_periods)
-        pieces = calendar.cover(start_s, min(end_s, rolled_s), when)
-        pieces += single_seconds(max(start_s, rolled_s), min(end_s, newest_s))
+        pieces = calendar.cover(start_s, min(end_s, max(rolled_s, newest_s)), when, rolled_s)
         length_s = sum(last - first for unit, first, last in pieces if unit == SECONDS)
         scanned_s[key] += length_s
         if sizes.get(calendar, 1) >= 1:
@@ -118,11 +114,8 @@ def plans(periods: Sequence[Period], when: When) -> Iterator[Plan]:
     for calendar, own in batches.items():
         for batch in own:
             runs, edges = [p for p in batch if p[3] != SECONDS], [p for p in batch if p[3] == SECONDS]
-            if when != When():
-                counting = when.slices()[calendar.slices(np.array([edge[1] for edge in edges], np.int64))]
-                edges = [edge for edge, counts in zip(edges, counting, strict=True) if counts]
             run_owners, edge_owners = (np.array([piece[4] for piece in pieces], int) for pieces in (runs, edges))
-            yield Plan(calendar, when, [run[:4] for run in runs], run_owners, [edge[:3] for edge in edges], edge_owners)
+            yield Plan(calendar, [run[:4] for run in runs], run_owners, [edge[:3] for edge in edges], edge_owners)
 
 
 def extents(keys: Iterable[int]) -> dict[int, tuple[int, int]]:
@@ -150,10 +143,12 @@ def bounded(keys: Sequence[int], start_s: int | None, end_s: int | None) -> list
     return periods
 
 
-def _tally(plan: Plan, count: int) -> Tallies:
-    blobs, owners, day_periods = plan.read_rollups(stored.TALLY)
-    edge_periods = plan.calendar.slices(np.array([start_s for _, start_s, _ in plan.edges], np.int64)) % 3
-    parts = Tallies.stack([codec.unpack_tallies(*blobs), stored.tally_seconds(plan.edges)])
-    owners = np.append(owners, plan.edge_owners)
-    rows = np.flatnonzero(owners >= 0)
-    return parts.placed(np.append(day_periods, edge_periods)).added(rows, owners[rows], count)
+def _totals(plan: Plan, count: int) -> Iterator[Tallies]:
+    def total(parts: Tallies, starts_s: ArrayLike, owners: np.ndarray) -> Tallies:
+        return parts.placed(plan.calendar.slices(np.asarray(starts_s)) % 3).added(np.arange(len(parts)), owners, count)
+
+    blobs, owners, starts_s = plan.read_rollups(stored.TALLY)
+    if len(owners):
+        yield total(codec.unpack_tallies(*blobs), starts_s, owners)
+    if plan.edges:
+        yield total(stored.tally_seconds(plan.edges), [start_s for _, start_s, _ in plan.edges], plan.edge_owners)

@@ -30,8 +30,7 @@ def spectra_and_widths(periods: Sequence[Period], when: When = When()) -> tuple[
         for plan in history.plans(periods, when):
             blobs, owners, _ = plan.read_rollups(["sums", "spectrum"])
             parts, owners = np.vstack([counted(*blobs), from_frames(plan.edges)]), np.append(owners, plan.edge_owners)
-            rows = np.flatnonzero(owners >= 0)
-            totals += adding(rows, owners[rows], (len(periods), len(parts))) @ parts
+            totals += adding(np.arange(len(parts)), owners, (len(periods), len(parts))) @ parts
     sums = totals.reshape(-1, *codec.SPECTRUM)
     widths = sums[:, :, 1].max(axis=2).argmax(axis=1)
     energy, seconds = sums[np.arange(len(sums)), widths].transpose(1, 0, 2)

@@ -44,9 +44,10 @@ class Calendar:
         """Each time's slice of the week. Its period of the day is that modulo 3."""
         return self.periods.slices()[weekday_and_hour(times_s, zone_offsets(self.zone))]
 
-    def cover(self, start_s: int, end_s: int, when: When = When()) -> tuple[Piece, ...]:
-        """The fewest runs of units that make up a period. Those finer than a day are still to be sifted by `when`."""
-        return _cover(self, start_s, end_s, when, len(UNITS))
+    def cover(self, start_s: int, end_s: int, when: When, rolled_s: int) -> tuple[Piece, ...]:
+        """The fewest runs of units that make up what counts of a period. From `rolled_s` on, those are seconds."""
+        whole = _cover(self, start_s, min(end_s, rolled_s), when, len(UNITS))
+        return whole + _seconds(self, max(start_s, rolled_s), end_s, when)
 
     def length_s(self, start_s: int, end_s: int, when: When) -> int:
         if when == When():
@@ -80,28 +81,48 @@ def _cover(calendar: Calendar, start_s: int, end_s: int, when: When, levels: int
         return ()
     for level in reversed(range(levels)):
         unit = UNITS[level]
-        if end_s - start_s < _SHORTEST_S[unit] or (unit == DAY and when != When()):
+        if end_s - start_s < _SHORTEST_S[unit] or (unit == DAY and when.period):
             continue
         first, last = calendar.around(unit, start_s - 1)[1], calendar.around(unit, end_s)[0]
         if first < last:
-            sliced = unit in SLICED and when != When()
-            names = [f"{unit}{number}" for number in np.flatnonzero(when.slices())] if sliced else [unit]
-            return (
-                *_cover(calendar, start_s, first, when, level),
-                *((name, first, last) for name in names),
-                *_cover(calendar, last, end_s, when, level),
-            )
-    return single_seconds(start_s, end_s)
+            if unit in SLICED and when != When():
+                runs = [(f"{unit}{number}", first, last) for number in np.flatnonzero(when.slices())]
+            else:
+                runs = [(unit, *span) for span in _matching(calendar, first, last, when)]
+            return (*_cover(calendar, start_s, first, when, level), *runs, *_cover(calendar, last, end_s, when, level))
+    return _seconds(calendar, start_s, end_s, when)
 
 
-def single_seconds(start_s: int, end_s: int) -> tuple[Piece, ...]:
+def _seconds(calendar: Calendar, start_s: int, end_s: int, when: When) -> tuple[Piece, ...]:
     """Cut at quarters of an hour, so that each piece has one period of the day."""
-    quarters = range(start_s // QUARTER_S * QUARTER_S, end_s, QUARTER_S) if start_s < end_s else ()
-    return tuple((SECONDS, max(start_s, quarter), min(end_s, quarter + QUARTER_S)) for quarter in quarters)
+    return tuple(
+        (SECONDS, max(first, quarter), min(last, quarter + QUARTER_S))
+        for first, last in _matching(calendar, start_s, end_s, when)
+        for quarter in range(first // QUARTER_S * QUARTER_S, last, QUARTER_S)
+    )
 
 
 @lru_cache(maxsize=8192)
 def _matching_s(calendar: Calendar, start_s: int, end_s: int, when: When) -> int:
-    quarters = np.arange(start_s // QUARTER_S * QUARTER_S, end_s, QUARTER_S)
-    lengths_s = np.minimum(quarters + QUARTER_S, end_s) - np.maximum(quarters, start_s)
-    return int(lengths_s @ when.slices()[calendar.slices(quarters)])
+    return sum(last - first for first, last in _matching(calendar, start_s, end_s, when))
+
+
+def _matching(calendar: Calendar, start_s: int, end_s: int, when: When) -> list[tuple[int, int]]:
+    """The start and end of each part of a period that counts."""
+    if start_s >= end_s:
+        return []
+    if when == When():
+        return [(start_s, end_s)]
+    return [
+        (max(first, start_s), min(last, end_s))
+        for piece_s in range(start_s // _PIECE_S * _PIECE_S, end_s, _PIECE_S)
+        for first, last in _matching_in_piece(calendar, piece_s, when)
+        if first < end_s and start_s < last
+    ]
+
+
+@lru_cache(maxsize=1024)
+def _matching_in_piece(calendar: Calendar, start_s: int, when: When) -> list[list[int]]:
+    counts = when.slices()[calendar.slices(np.arange(start_s, start_s + _PIECE_S, QUARTER_S))]
+    changes = np.flatnonzero(np.diff(counts, prepend=False, append=False))
+    return (start_s + changes * QUARTER_S).reshape(-1, 2).tolist()

@@ -16,7 +16,8 @@ from ml.acoustics.bands import NOMINAL_HZ, to_db
 from ml.acoustics.frames import MISSING, US, Frames
 from ml.acoustics.grid import Window
 from ml.errors import InputError
-from ml.indicators.clock import day_around, hour_around
+from ml.indicators.calendar import SECONDS, Calendar
+from ml.indicators.clock import DAY_KINDS, PERIOD_NAMES, DayPeriods, When, day_around, hour_around
 from ml.indicators.percentiles import exceeded
 from ml.indicators.recording import summarise_frames
 from ml.indicators.seconds import analyse
@@ -25,6 +26,8 @@ from tests.sensors import T0
 
 PERIODS_US = st.sampled_from([20_000, 100_000, 125_000, 128_000, 333_333, US, 1_024_000, 2_500_000, 60 * US])
 TENTHS = st.integers(-600, 1600)
+ZONES = st.sampled_from(["Europe/Paris", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Santiago"])
+CLOCK_CHANGES_S = st.sampled_from([1743296400, 1743865200, 1743908400, 1757217600, 1761440400])
 
 
 @st.composite
@@ -110,11 +113,7 @@ def test_percentiles_from_a_histogram_are_numpys(levels, percent):
     assert exceeded(values, counts, percent)[0] == approx(np.percentile(levels, 100 - percent))
 
 
-@given(
-    st.sampled_from(["Europe/Paris", "Australia/Lord_Howe", "Asia/Kathmandu", "America/Santiago"]),
-    st.sampled_from([1743296400, 1743865200, 1743908400, 1757217600, 1761440400]),
-    st.integers(-90_000, 90_000),
-)
+@given(ZONES, CLOCK_CHANGES_S, st.integers(-90_000, 90_000))
 def test_hours_tile_days_through_clock_changes(name, change_s, offset_s):
     zone = ZoneInfo(name)
     start_s, end_s = day_around(zone, change_s + offset_s)
@@ -123,3 +122,24 @@ def test_hours_tile_days_through_clock_changes(name, change_s, offset_s):
         assert hour_around(zone, start_s)[0] == start_s
         start_s = hour_around(zone, start_s)[1]
     assert start_s == end_s
+
+
+@given(
+    ZONES,
+    CLOCK_CHANGES_S,
+    st.lists(st.integers(-50 * 1440, 50 * 1440), min_size=3, max_size=3),
+    st.builds(When, st.sampled_from([None, *PERIOD_NAMES]), st.sampled_from([None, *DAY_KINDS])),
+)
+def test_a_cover_has_each_minute_that_counts_once(name, change_s, minutes, when):
+    calendar, (*bounds_s, rolled_s) = Calendar(ZoneInfo(name), DayPeriods(2, 19, 23)), change_s + 60 * np.array(minutes)
+    start_s, end_s = sorted(map(int, bounds_s))
+    times_s = np.arange(start_s, end_s, 60)
+    slices, counts = calendar.slices(times_s), np.zeros(len(times_s), int)
+    for unit, first, last in calendar.cover(start_s, end_s, when, int(rolled_s) // 900 * 900):
+        if unit != SECONDS:  # a run is the units that start in it
+            first, last = (calendar.around(unit[0], bound - 1)[1] for bound in (first, last))
+        assert start_s <= first <= last <= end_s
+        own = slice((first - start_s) // 60, (last - start_s) // 60)
+        counts[own] += slices[own] == int(unit[1]) if unit[1:] else 1
+    assert np.array_equal(counts, when.slices()[slices])
+    assert calendar.length_s(start_s, end_s, when) == 60 * counts.sum()
