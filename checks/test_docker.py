@@ -14,7 +14,7 @@ from websockets.sync.client import connect
 from tests.api.test_live import until
 from tests.conftest import PASSWORD
 from tests.operating.servers import roles, try_signing_in
-from tests.product import eventually, run
+from tests.product import eventually, on_a_thread, run
 from tests.sensors import just_now
 from tierce.celery import QUEUES
 from tierce.cli import main
@@ -27,7 +27,7 @@ SECRETS = {"TIERCE_URL": "https://noise.example.org", "TIERCE_SECRET_KEY": "k" *
 
 @pytest.fixture(scope="module")
 def tools():
-    return installed("docker-tools", ["docker-compose", "caddy"], "Compose and Caddy") / "bin"
+    return on_a_thread(installed, "docker-tools", ["docker-compose", "caddy"], "Compose and Caddy") / "bin"
 
 
 def test_compose_reads_the_file_and_wants_every_secret(tools):

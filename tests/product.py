@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import httpx
@@ -21,6 +22,12 @@ def eventually(check, timeout_s=30):
         assert time.monotonic() < deadline, f"not within {timeout_s} s"
         time.sleep(0.05)
     return result
+
+
+def on_a_thread(function, *arguments):
+    """For what needs an event loop of its own, since Playwright may hold this thread's."""
+    with ThreadPoolExecutor() as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def run(*arguments, succeeds=True, command=TIERCE, **options):

@@ -7,7 +7,7 @@ import subprocess
 import trustme
 from paho.mqtt import publish
 
-from tests.product import eventually
+from tests.product import eventually, on_a_thread
 from tierce.embedded.programs import installed
 
 USER, PASSWORD = "town", "a broker's password"
@@ -20,7 +20,7 @@ def free_port():
 
 class Mosquitto:
     def __init__(self, folder):
-        self.prefix = installed("mosquitto-2", ["mosquitto 2.*"], "Mosquitto")
+        self.prefix = on_a_thread(installed, "mosquitto-2", ["mosquitto 2.*"], "Mosquitto")
         self.folder, self.port, self.tls_port = folder, free_port(), free_port()
         authority = trustme.CA()
         authority.cert_pem.write_to_path(folder / "ca.pem")

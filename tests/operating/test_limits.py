@@ -21,7 +21,7 @@ from apps.sensors.limits import READS, address_of, shared_redis
 from tests.api.test_live import listen, until
 from tests.conftest import PASSWORD
 from tests.operating.servers import try_signing_in
-from tests.product import eventually
+from tests.product import eventually, on_a_thread
 from tests.sensors import T0, just_now
 from tierce import bodies, guards
 from tierce.embedded import heads
@@ -71,7 +71,9 @@ def test_headers_are_refused_past_their_limit_however_they_come(product, device)
     assert device.get("summary", headers={"X-Filler": "a" * (heads.MAX_HEAD_BYTES - 1000)}).status_code == 200
     refusal = device.get("summary", headers={"X-Filler": "a" * heads.MAX_HEAD_BYTES})
     assert (refusal.status_code, "32 KiB" in refusal.text) == (400, True)
-    after_a_body = "POST /write HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\nX-Filler: "
+    after_a_body = (
+        "POST /write HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n1\r\na\r\n0\r\nX-Filler: "
+    )
     for start in ("GET /", f"POST {device.path}/frames HTTP/1.1\r\nX-Filler: ", after_a_body):
         with socket.create_connection(("127.0.0.1", product.http.base_url.port)) as link:
             link.sendall(start.encode())
@@ -79,7 +81,7 @@ def test_headers_are_refused_past_their_limit_however_they_come(product, device)
                 link.sendall(b"a" * 2**26)
 
 
-@pytest.mark.parametrize("said", [b"GET / HTTP/1.1\r\nHo", b"POST / HTTP/1.1\r\nContent-Length: 9\r\n\r\n"])
+@pytest.mark.parametrize("said", [b"GET / HTTP/1.1\r\nHo", b"POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 9\r\n\r\n"])
 def test_a_sender_that_falls_silent_before_its_request_or_after_its_refusal_is_let_go(said):
     async def refuse(scope, receive, send):
         await bodies.respond(send, Answer(413, {}))
@@ -96,7 +98,7 @@ def test_a_sender_that_falls_silent_before_its_request_or_after_its_refusal_is_l
         with closing(writer):
             return await asyncio.wait_for(reader.read(), 60)
 
-    assert in_a_loop(call()).startswith(b"HTTP/1.1 413") == said.startswith(b"POST")
+    assert on_a_thread(asyncio.run, call()).startswith(b"HTTP/1.1 413") == said.startswith(b"POST")
 
 
 def test_short_bodies_wait_on_disk_once_many_are_arriving(monkeypatch):
@@ -117,7 +119,7 @@ def test_short_bodies_wait_on_disk_once_many_are_arriving(monkeypatch):
             sender.put_nowait({"type": "http.request", "body": b"b"})
         return await asyncio.gather(*reading)
 
-    assert in_a_loop(arrive()) == [(False, b"ab")] * 3 + [(True, b"ab")] * 2
+    assert on_a_thread(asyncio.run, arrive()) == [(False, b"ab")] * 3 + [(True, b"ab")] * 2
     assert spool.size == spool.arriving == 0
 
 
@@ -185,14 +187,6 @@ def test_what_a_busy_viewer_asks_for_leaves_room_for_a_hundred(page, device):
     assert 0 < 100 * len(pages) < guards.PAGES.count
 
 
-def in_a_loop(work):
-    """On a thread, since Playwright may hold this one's loop."""
-    from concurrent.futures import ThreadPoolExecutor
-
-    with ThreadPoolExecutor() as pool:
-        return pool.submit(asyncio.run, work).result()
-
-
 async def watch(site, send):
     (incoming := asyncio.Queue()).put_nowait({"type": "websocket.connect"})
     scope = {"type": "websocket", "query_string": b"", "headers": [(b"host", b"localhost")], "cookies": {}}
@@ -218,12 +212,12 @@ def test_a_viewer_that_does_not_read_is_dropped_and_leaves_nothing_behind(make_s
             await get_channel_layer().group_send(group, {"type": "sensors", "outsiders": "x"})
         await asyncio.wait_for(asyncio.gather(viewer, feed.task), 60)
 
-    in_a_loop(flood())
+    on_a_thread(asyncio.run, flood())
     assert sent[-1]["code"] == feeds.TOO_SLOW
     assert not feeds._feeds
     assert not consumers._open
     monkeypatch.setattr(consumers, "MAX_SOCKETS", 0)
-    in_a_loop(watch(site, send))
+    on_a_thread(asyncio.run, watch(site, send))
     assert sent[-2]["status"] == 503
 
 

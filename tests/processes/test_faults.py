@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
@@ -15,7 +14,7 @@ from django.db import connection
 
 from tests.processes.full_disk import SIZE_MB
 from tests.processes.town import Town
-from tests.product import Product, eventually, is_alive
+from tests.product import Product, eventually, is_alive, on_a_thread
 from tests.sensors import T0, street
 from tierce import responses
 from tierce.home import cache
@@ -96,6 +95,5 @@ def test_an_endless_answer_ends_when_its_reader_does(reader, monkeypatch):
     monkeypatch.setattr(responses, "STALL_S", 0.2 if reader == "stalls" else 60)
     scope = {"type": "http", "method": "GET", "path": "/", "query_string": b"", "http_version": "1.1", "headers": []}
     application = WSGIMiddleware(responses.while_read(endless))
-    with ThreadPoolExecutor() as pool:  # Playwright may hold this thread's loop
-        pool.submit(asyncio.run, responses.watched(application, scope, None, receive, send)).result(60)
+    on_a_thread(asyncio.run, asyncio.wait_for(responses.watched(application, scope, None, receive, send), 60))
     assert closed and sent[-1]["more_body"]  # so it does not pass for whole

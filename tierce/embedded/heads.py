@@ -8,7 +8,7 @@ MAX_HEAD_BYTES = 2**15
 class BoundedHeads(HttpToolsProtocol):
     unparsed = 0  # bytes since the last that ended a head or belonged to a body
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self.unparsed += len(data)
         super().data_received(data)
         if self.transport.is_closing() or self not in self.connections:  # refused, or now a WebSocket
