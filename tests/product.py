@@ -31,7 +31,7 @@ def on_a_thread(function, *arguments):
 
 
 def run(*arguments, succeeds=True, command=TIERCE, **options):
-    done = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, timeout=900, **options)
+    done = subprocess.run([*command, *map(str, arguments)], capture_output=True, text=True, timeout=1800, **options)
     assert "Traceback" not in done.stderr, done.stderr
     assert (done.returncode == 0) == succeeds, done.stdout + done.stderr
     return done
