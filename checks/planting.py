@@ -1,52 +1,87 @@
 """Real clips mixed, as audio, into real backgrounds at any offset."""
 
-from collections import defaultdict
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
 import soundfile
 
-from ml.acoustics.bands import A_GAINS
+from ml.acoustics.bands import A_GAINS, STANDARD_HZ
 from ml.acoustics.spectra import band_energies
-from ml.scenes.manifest import read_manifest
+from ml.discovery.fingerprints import AROUND_S, BANDS_HZ, RATE, fingerprint
 
 RATE_HZ = 48_000
 SCENE_S, CLIP_S = 20, 5
 STREETS = ("scene", "traffic", "voices", "rain", "water", "birds")
+AROUND, HOUR = AROUND_S * RATE, 3600 * RATE  # in frames
 
 
-def _read(path, length_s):
-    return soundfile.read(path, length_s * RATE_HZ, dtype="float32")[0]
+class Clip(NamedTuple):
+    group: str  # its recording, or its speaker
+    audio: np.ndarray
 
 
-def _level(audio):
+class Planting(NamedTuple):
+    clip: int
+    start_s: float
+    length_s: float
+    under: str  # the group of its background
+
+    @property
+    def frames(self):
+        """The whole seconds that hold it."""
+        return int(self.start_s) * RATE, int(np.ceil(self.start_s + self.length_s)) * RATE
+
+
+def level(audio):
     return (band_energies(audio, RATE_HZ) @ A_GAINS).mean()
 
 
-def plant(folder, split, clips, times=4, above_db=6):
-    """(frames, 29) of energy, and the clip, class, start and length in seconds of each planting.
-
-    The classes take turns, with one clip from a recording. Every fifth clip is planted once, and the others `times`.
-    """
-    rng, entries = np.random.default_rng(0), [entry for entry in read_manifest(folder) if entry.split == split]
-    rng.shuffle(entries)
-    backgrounds, by_class = [], defaultdict(list)
+def _clips(folder, entries, least_s, most_s):
     for entry in entries:
-        wanted = entry.kind != "event" and entry.label in STREETS and len(backgrounds) < 30
-        if wanted and len(audio := _read(folder / entry.path, 60)) >= SCENE_S * RATE_HZ:
-            backgrounds.append(audio * np.float32(np.sqrt(10**5.5 / _level(audio))))
-    for entry in {entry.group: entry for entry in entries if entry.kind == "event"}.values():
-        by_class[entry.label].append(entry)
-    turns = sorted(((turn, entry) for own in by_class.values() for turn, entry in enumerate(own)), key=lambda x: x[0])
-    sounds = ((entry.label, _read(folder / entry.path, CLIP_S)) for _, entry in turns)
-    sounds = [next(sound for sound in sounds if len(sound[1]) >= 2 * RATE_HZ) for _ in range(clips)]
-    order = rng.permutation(np.repeat(range(clips), [times if clip % 5 else 1 for clip in range(clips)]))
+        audio = soundfile.read(folder / entry.path, most_s * RATE_HZ, dtype="float32")[0]
+        if len(audio) >= least_s * RATE_HZ:
+            yield Clip(entry.group, audio)
+
+
+def streets(folder, entries):
+    return list(_clips(folder, [e for e in entries if e.kind != "event" and e.label in STREETS], SCENE_S, 60))
+
+
+def sounds(folder, entries, per_group=1):
+    """The classes take turns."""
+    groups, turns, ranked = Counter(), Counter(), []
+    for entry in entries:
+        groups[entry.group] += entry.kind == "event"
+        if entry.kind == "event" and groups[entry.group] <= per_group:
+            turns[entry.label] += 1
+            ranked.append((turns[entry.label], len(ranked), entry))
+    return _clips(folder, [entry for *_, entry in sorted(ranked)], 2, CLIP_S)
+
+
+def plant(backgrounds, clips, times, rng, vary=lambda audio: (audio, 6), taper=0.2):
+    """(frames, bands) of energy, and the plantings, a scene each. `vary` gives a sound and its dB(A) over the rest."""
+    gains = [np.float32(np.sqrt(10**5.5 / level(audio))) for _, audio in backgrounds]
     scenes, planted = [], []
-    for number, clip in enumerate(order.tolist()):
-        (label, sound), background = sounds[clip], backgrounds[rng.integers(len(backgrounds))]
-        scene = background[rng.integers(len(background) - SCENE_S * RATE_HZ + 1) :][: SCENE_S * RATE_HZ].copy()
+    for number, clip in enumerate(rng.permutation(np.repeat(range(len(clips)), times)).tolist()):
+        (sound, above_db), chosen = vary(clips[clip].audio), rng.integers(len(backgrounds))
+        group, background = backgrounds[chosen]
+        scene = background[rng.integers(len(background) - SCENE_S * RATE_HZ + 1) :][: SCENE_S * RATE_HZ] * gains[chosen]
         first = rng.integers(7 * RATE_HZ, 8 * RATE_HZ)
         under = scene[first : first + len(sound)]
-        under += sound * np.float32(np.sqrt(10 ** (above_db / 10) * _level(under) / _level(sound)))
-        scenes.append(band_energies(scene, RATE_HZ))
-        planted.append((clip, label, number * SCENE_S + first / RATE_HZ, len(sound) / RATE_HZ))
-    return np.vstack(scenes), planted
+        under += sound * np.float32(np.sqrt(10 ** (above_db / 10) * level(under) / level(sound)))
+        scenes.append(band_energies(scene, RATE_HZ, taper=taper))
+        planted.append(Planting(clip, number * SCENE_S + first / RATE_HZ, len(sound) / RATE_HZ, group))
+    return np.vstack(scenes)[:, np.isin(STANDARD_HZ, BANDS_HZ)], planted
+
+
+class Indexed:
+    """Frames in memory, as `search` takes them."""
+
+    def __init__(self, energy):
+        self.energy = np.pad(energy, ((AROUND, 2 * HOUR), (0, 0)), constant_values=np.nan)
+        firsts = range(0, len(energy), HOUR)
+        self.hours = [(first, HOUR, fingerprint(self.energy[AROUND + first :][: HOUR + 10 * RATE])) for first in firsts]
+
+    def read(self, frames, count):
+        return np.stack([self.energy[frame : frame + count + 2 * AROUND] for frame in frames])

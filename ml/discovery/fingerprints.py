@@ -10,14 +10,16 @@ import numpy as np
 import zstandard
 from scipy import ndimage
 
-from ml.acoustics.bands import STANDARD_HZ, to_db
+from ml.acoustics.bands import STANDARD_HZ, a_weights_db, to_db, to_energy
 
 BANDS_HZ = STANDARD_HZ[4:28]  # 50 Hz to 10 kHz
+A_GAINS = to_energy(a_weights_db(BANDS_HZ)).astype(np.float32)
 RATE = 8  # frames in a second
 AROUND_S = 6  # on either side of a sound, which tell its background
 BACKGROUND = 0.85  # the quantile of those: high, so that a restless background is not taken for the sound
 PEAK_DB, ABOVE_DB = 0.4, 3  # over the cells around it, and over the background
-VOTERS = 60  # peaks of a query, and as many hollows; their sum must fit a byte
+VOTERS = 50  # the most peaks of a query, and as many hollows; their sum must fit a byte
+FAINT = 0.15  # of the strength of its clearest: such a voter only adds chance
 MIN_VOTES = 0.25  # of the voters
 
 
@@ -63,6 +65,11 @@ def background(energy: np.ndarray) -> np.ndarray:
     return filled(np.fmin.reduce(np.take_along_axis(sides, ranks, axis=-2)))
 
 
+def _strongest(strength: np.ndarray) -> list[tuple[int, int]]:
+    cells = [divmod(cell, len(BANDS_HZ)) for cell in np.argsort(-strength, axis=None)[:VOTERS].tolist()]
+    return [cell for cell in cells if strength[cell] > max(FAINT * strength[cells[4]], 0)]
+
+
 @dataclass(frozen=True)
 class Query:
     """A sound to look for."""
@@ -74,11 +81,11 @@ class Query:
     @classmethod
     def of(cls, energy: np.ndarray) -> "Query":
         smooth, own = smoothed(filled(energy)), slice(AROUND_S * RATE, -AROUND_S * RATE)
-        share = (1 - background(energy) / smooth).clip(0)  # of each cell, that is the sound's
-        strength = (evened(_relief(to_db(smooth)), 0.3) * share**2)[own]
-        cells = np.transpose(np.unravel_index(strength.argsort(axis=None), strength.shape)).tolist()
-        peaks = [(frame, band) for frame, band in cells[-VOTERS:] if strength[frame, band] > 0]
-        return cls(energy, peaks, [(frame, band) for frame, band in cells[:VOTERS] if strength[frame, band] < 0])
+        sound = (smooth - background(energy)).clip(0)[own]
+        # The loudest part is what was meant. Else a few chirps are outvoted by the street around them.
+        loudness = ndimage.maximum_filter(sound * A_GAINS, (5, 3)) ** 0.45
+        strength = evened(_relief(to_db(smooth)), 0.1)[own] * (sound / smooth[own]) ** 2 * loudness
+        return cls(energy, _strongest(strength), _strongest(-strength))
 
     @property
     def frames(self) -> int:

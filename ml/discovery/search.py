@@ -33,9 +33,9 @@ def search(
     Each fingerprint comes after the number of its first frame, and how many frames a sound may start in.
     `read` gives the frames of candidates that start at some frames, as `likeness` takes them.
     """
-    ranked, found = filter(allowed, _ranked(query, fingerprints)), []
+    rest, found = filter(allowed, ranked(query, fingerprints)), []
     for _ in range(MAX_BATCHES):
-        if not (frames := list(islice(ranked, batch))):
+        if not (frames := list(islice(rest, batch))):
             break
         energy = read(frames)
         sounds = energy[:, AROUND_S * RATE : -AROUND_S * RATE]
@@ -45,11 +45,11 @@ def search(
         if not same:
             break
     else:
-        return sorted(found), next(ranked, None) is not None
+        return sorted(found), next(rest, None) is not None
     return sorted(found), False
 
 
-def _ranked(query: Query, fingerprints: Iterable[tuple[int, int, bytes | memoryview]]) -> Iterator[int]:
+def ranked(query: Query, fingerprints: Iterable[tuple[int, int, bytes | memoryview]]) -> Iterator[int]:
     """The most votes first, and none that overlaps a better one."""
     pairs = [np.zeros((2, 0), int)]
     for first, starts, fingerprint in fingerprints:
