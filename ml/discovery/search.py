@@ -12,7 +12,7 @@ from ml.discovery.likeness import likeness
 
 BATCH, MAX_BATCHES = 64, 8
 PER_FINGERPRINT = 128  # candidates
-SAME = -0.3  # the least likeness of an occurrence
+SAME = 2  # the least likeness of an occurrence: well over even odds, since a month holds many rivals
 
 
 class Occurrence(NamedTuple):
