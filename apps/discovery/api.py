@@ -35,20 +35,20 @@ class RecurringView(APIView):
         if catalogue is None or catalogue.is_outdated:
             return Response({"run": None, "outdated": catalogue is not None, "sounds": []})
         components, names, labels = catalogue.components, cataloguing.names(catalogue), cataloguing.labels(catalogue)
-        bands = components.spectra.any(axis=0)
+        bands_hz = np.array(STANDARD_HZ)[components.bands]
 
         def described(sound: dict[str, Any]) -> dict[str, Any]:
             number = sound["component"]
-            spectrum = components.spectra[number, bands]
+            spectrum = components.spectra[number]
             return {name: value for name, value in sound.items() if name != "clearest_db"} | {
                 "label": labels[number],
                 "source": names[number].pk if number in names else None,
                 "levels_db": np.where(spectrum > 0, to_db(spectrum) + sound["laeq_db"], np.nan).round(1),
-                "peak_hz": STANDARD_HZ[components.own[number].argmax()],
+                "peak_hz": bands_hz[components.signatures[number].argmax()],
             }
 
         period = {name: getattr(catalogue, name) for name in ("start_s", "end_s", "covered_s")}
-        sounds = {"bands_hz": np.array(STANDARD_HZ)[bands], "sounds": list(map(described, catalogue.sounds))}
+        sounds = {"bands_hz": bands_hz, "sounds": list(map(described, catalogue.sounds))}
         return Response({"run": catalogue.pk, "outdated": False, **period, **sounds})
 
 
@@ -58,14 +58,15 @@ class PreviewView(APIView):
         """Synthesized from its spectrum and its levels in eight whole seconds."""
         catalogue, sound = recurring_sound(api.visible_sensor(request, id), component)
         PREVIEWS.enforce(address_of(request.META["REMOTE_ADDR"]))
-        wav = preview(catalogue.components.spectra[component], sound["clearest_db"])
+        components = catalogue.components
+        wav = preview(components.widened(components.spectra[component]), sound["clearest_db"])
         return wav_response(request, wav, f'"{zlib.crc32(wav):x}"')
 
 
 class PartsView(APIView):
     @extend_schema(summary="What a second is made of", parameters=api.PERIOD[:1], responses=OpenApiTypes.OBJECT)
     def get(self, request: Request, id: str) -> Response:
-        """Up to four of the sensor's recurring sounds. `parts` is null until a run has found those."""
+        """The background, and a few of the sensor's recurring sounds. `parts` is null until a run has found those."""
         sensor, (start_s, _) = api.visible_sensor(request, id), api.requested_bounds(request)
         if start_s is None:
             raise InputError("Give the second as `start`.")
@@ -83,7 +84,7 @@ class NamedView(APIView):
     def get(self, request: Request, id: str) -> Response:
         """The share of each step in which a source is heard, and its level while it is. By default, the last day."""
         sensor = api.visible_sensor(request, id)
-        sources = sensor.site.named_sources.all()
+        sources = sensor.site.named_sources.defer("factors")
         periods = requested_steps(request, sensor)[1] if sources else []
         listed = []
         for source in sources:

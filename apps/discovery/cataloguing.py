@@ -12,7 +12,7 @@ from apps.jobs.running import Work
 from apps.sensors.models import Sensor
 from apps.soundscape import stored
 from ml.acoustics.bands import STANDARD_HZ, to_db, to_energy
-from ml.discovery.components import MIN_BANDS, factorise, pursue
+from ml.discovery.components import MIN_BANDS, factorise
 from ml.discovery.portraits import portrait
 from ml.errors import InputError
 from ml.indicators.clock import weekday_and_hour, zone_offsets
@@ -32,7 +32,7 @@ def run(work: Work) -> dict[str, int]:
         levels_db.append(components.heard_db(energy[first : first + HOUR_S]).astype(np.float32))
     week = weekday_and_hour(times_s, zone_offsets(sensor.site.zone))
     portraits = [portrait(times_s, *week, own_db) for own_db in np.vstack(levels_db).T]
-    sounds = [found | {"component": number} for number, found in enumerate(portraits) if number and found]
+    sounds = [found | {"component": number} for number, found in enumerate(portraits) if found]
     with transaction.atomic():
         Catalogue.objects.filter(sensor=sensor).delete()  # a new key, so that an open page cannot name the wrong sound
         Catalogue.objects.create(
@@ -40,8 +40,8 @@ def run(work: Work) -> dict[str, int]:
             start_s=times_s[0],
             end_s=times_s[-1] + 1,
             covered_s=len(times_s),
-            factors={name: values.tolist() for name, values in vars(components).items()},
-            sounds=sorted(sounds, key=lambda sound: -sound["laeq_db"]),
+            factors=components.to_json(),
+            sounds=sorted(sounds, key=lambda sound: -sound["presence"]),
             left_out=left_out,
         )
     return {"sounds": len(sounds)}
@@ -76,13 +76,13 @@ def current(sensor: Sensor) -> Catalogue | None:
 def names(catalogue: Catalogue) -> dict[int, Source]:
     """The components that are sources which were named at this sensor, in this run or an earlier one."""
     components, sources = catalogue.components, Source.objects.filter(found_at=catalogue.sensor_id)
-    found = {components.like(source.components.own[source.component]): source for source in sources}
+    found = {components.like(source.components, source.component): source for source in sources}
     return {number: source for number, source in found.items() if number is not None}
 
 
 def labels(catalogue: Catalogue) -> dict[int, str]:
     """Of every component."""
-    found = dict.fromkeys(range(len(catalogue.factors["own"])), _("Background"))
+    found = dict.fromkeys(range(len(catalogue.factors["spectra"])), _("Background"))
     for rank, sound in enumerate(catalogue.sounds, 1):
         found[sound["component"]] = _("Sound %(number)s") % {"number": rank}
     return found | {number: source.name for number, source in names(catalogue).items()}
@@ -91,13 +91,11 @@ def labels(catalogue: Catalogue) -> dict[int, str]:
 def explain(catalogue: Catalogue, time_s: int) -> list[dict[str, Any]]:
     """A second's parts, the loudest first. It has none if it is a gap, or excluded."""
     (second,) = read_seconds(catalogue.sensor_id, time_s, time_s + 1)
-    spectra = catalogue.components.spectra
-    second[~spectra.any(axis=0)] = np.nan
-    if np.isnan(second).all() or any(a <= time_s < b for _, a, b in stored.exclusions([catalogue.sensor_id])):
+    if any(a <= time_s < b for _, a, b in stored.exclusions([catalogue.sensor_id])):
         return []
     named = labels(catalogue)
     parts: dict[str, float] = {}
-    for number, level_db in pursue(second, spectra).items():
+    for number, level_db in catalogue.components.pursue(second).items():
         parts[named[number]] = parts.get(named[number], 0) + float(to_energy(level_db))
     return [
         {"label": label, "laeq_db": to_db(energy).round(1), "share": round(energy / sum(parts.values()), 3)}

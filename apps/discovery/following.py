@@ -78,7 +78,7 @@ def _trace(sensor: Sensor, keys: list[int], start_s: int, stamp: int) -> None:
     first = max(int(np.flatnonzero(codes.all(axis=0)).max(initial=0)) - UNSETTLED_S, 0)
     energy = read_seconds(sensor.pk, start_s + first, start_s + QUARTER_S)
     for own, source in zip(codes, sources, strict=True):
-        own[first:] = traces.encode(source.heard_db(sensor.pk, energy), np.isfinite(energy).any(axis=1))
+        own[first:] = traces.encode(source.heard_db(energy), np.isfinite(energy).any(axis=1))
         rows.append((source.pk, sensor.pk, start_s, stamp, *traces.sums(own), traces.pack(own)))
     values = ("stamp", "covered_s", "heard_s", "energy", "seconds")
     stored.upsert(Trace._meta.db_table, ("source_id", "sensor_id", "start_s"), values, rows)

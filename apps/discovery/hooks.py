@@ -21,12 +21,12 @@ def _offered(source: Source) -> named.Named:
         source.site_id,
         lambda periods, when: traces.figures(source, periods, when)["presence"],
         # From the frames, since an alert must not pass over seconds that have no trace yet.
-        lambda key, start_s, end_s: source.heard_db(key, read_seconds(key, start_s, end_s)),
+        lambda key, start_s, end_s: source.heard_db(read_seconds(key, start_s, end_s)),
     )
 
 
 def _of_sites(site_ids: Iterable[int]) -> list[named.Named]:
-    return list(map(_offered, Source.objects.filter(site__in=site_ids)))
+    return list(map(_offered, Source.objects.filter(site__in=site_ids).defer("factors")))
 
 
 named.FINDERS.append(_of_sites)

@@ -18,7 +18,7 @@ class Factorised(models.Model):
 
     @property
     def components(self) -> Components:
-        return Components(**{name: np.array(values) for name, values in self.factors.items()})
+        return Components.from_json(self.factors)
 
 
 class Catalogue(Factorised):
@@ -69,9 +69,9 @@ class Source(Factorised):
     def key(self) -> str:
         return f"{named.PREFIX}{self.pk}"
 
-    def heard_db(self, sensor_id: int, energy: np.ndarray) -> np.ndarray:
+    def heard_db(self, energy: np.ndarray) -> np.ndarray:
         """(seconds,): its level, and NaN where it is not heard."""
-        return self.components.heard_db(energy, elsewhere=sensor_id != self.found_at_id)[:, self.component]
+        return self.components.heard_db(energy)[:, self.component]
 
 
 class Trace(models.Model):

@@ -6,122 +6,146 @@ A component is a spectrum of energy in the standard bands, scaled to 0 dB(A), so
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy import ndimage
 
 from ml.acoustics.bands import A_GAINS, OCTAVES, to_db
+from ml.discovery.signatures import Street
 
-COUNT, SAMPLE = 12, 8000  # of components, and of the seconds that they are fitted to
+SOUNDS = 19  # the most of a run, besides a hum
+EACH, OTHERS = 200, 2000  # the seconds that are factorised: of each sound, and by chance
 MIN_BANDS = 8
-SKIRT = 0.04  # of a component's most striking band: less is background that came with it
-SAME = 0.9  # the cosine of two spectra of one sound
-HEARD, BELOW_DB = 0.55, 10  # its share of its own bands, and how far under its usual level it still counts
-MAX_PARTS, WORTH = 4, 0.5  # of a pursuit, and the bands' worth of error that one more must remove
-# Stand-ins for the background of a sensor that the components did not come from.
-BROAD = np.exp(-0.5 * ((OCTAVES - np.linspace(-5.5, 3.5, 7)[:, None]) / 0.8) ** 2)
+FLOOR = 1  # 0 dB, under any microphone's own noise
+SAME = 0.85  # the cosine of two signatures of one sound
+SKIRT = 0.2  # a band that a sound raises by less, about 1 dB, is background that came with it
+UPDATES = 30
+WORTH = 0.5  # the divergence that one more part of a pursuit must remove: that of one band 4 dB off
+# The background starts as the usual spectrum, and as its rumble, two middles and hiss.
+BROAD = np.vstack([np.ones(len(OCTAVES)), np.exp(-0.5 * ((OCTAVES - np.linspace(-5, 3, 4)[:, None]) / 1.2) ** 2)])
+HUM = len(BROAD)
 
 
 @dataclass(frozen=True)
 class Components:
-    """The first is the background."""
+    """The background's come first, then the hum if the street has one, and then the other sounds."""
 
-    spectra: np.ndarray  # (count, 29)
-    own: np.ndarray  # (count, 29), each adding up to 1: the bands in which it stands out
-    usual_db: np.ndarray  # (count,): half of its energy comes in louder seconds
+    bands: np.ndarray  # (29,): which were measured. The other fields have only those
+    spectra: np.ndarray  # (count, bands)
+    signatures: np.ndarray  # (count, bands): how far each raises the usual log spectrum; 0 for the background
+    street: Street
 
-    def heard_db(self, energy: np.ndarray, *, elsewhere: bool = False) -> np.ndarray:
-        """(seconds, count): each one's A-weighted level, and NaN where it is not heard."""
-        energy = np.where(energy > 0, energy, np.inf)  # a band with no value then says nothing
-        gains = _gains(np.vstack([self.spectra, BROAD]) if elsewhere else self.spectra, energy)[:, : len(self.own)]
-        shares = [
-            np.minimum(gain[:, None] * spectrum / energy, 1) @ own
-            for gain, spectrum, own in zip(gains.T, self.spectra, self.own, strict=True)
-        ]
-        levels_db = to_db(gains)
-        return np.where((np.transpose(shares) >= HEARD) & (levels_db > self.usual_db - BELOW_DB), levels_db, np.nan)
+    def to_json(self) -> dict[str, Any]:
+        arrays = vars(self) | vars(self.street)
+        return {name: values.tolist() for name, values in arrays.items() if name != "street"}
 
-    def like(self, own: np.ndarray) -> int | None:
-        """The one that stands out in the same bands as a component of another run."""
-        cosines = self.own @ own / np.linalg.norm(self.own, axis=1) / np.linalg.norm(own)
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Components":
+        arrays = {name: np.array(values) for name, values in stored.items()}
+        return cls(arrays.pop("bands"), arrays.pop("spectra"), arrays.pop("signatures"), Street(**arrays))
+
+    def widened(self, values: np.ndarray) -> np.ndarray:
+        """In all the standard bands, with 0 in those that were not measured."""
+        return values @ np.eye(len(self.bands))[self.bands]
+
+    def heard_db(self, energy: np.ndarray) -> np.ndarray:
+        """(seconds, count): each sound's A-weighted level, and NaN where it is not heard. From (seconds, 29)."""
+        energy = energy[:, self.bands] + FLOOR
+        heard, levels_db = self._heard(energy), np.full((len(energy), len(self.spectra)), np.nan)
+        rows = heard[:, HUM:].any(axis=1)
+        levels_db[rows] = np.where(heard[rows], to_db(_fit(self.spectra, energy[rows], heard[rows])[0]), np.nan)
+        levels_db[:, :HUM] = np.nan
+        return levels_db
+
+    def pursue(self, second: np.ndarray) -> dict[int, float]:
+        """Matching pursuit, which fits all gains again at each step: a second's few components, and their levels.
+
+        It draws on the background and the sounds that are heard, or a passing car would be made of bells.
+        """
+        energy = second[None, self.bands] + FLOOR
+        (offered,), levels_db, left = self._heard(energy), {}, np.inf
+        chosen = np.zeros_like(offered)
+        while len(trials := chosen | np.eye(len(chosen), dtype=bool)[offered & ~chosen]):
+            gains, errors = _fit(self.spectra, energy, trials)
+            if left - errors[best := errors.argmin()] < WORTH:
+                break
+            chosen, left = trials[best], errors[best]
+            levels_db = {number: float(to_db(gains[best, number])) for number in np.flatnonzero(chosen).tolist()}
+        return levels_db
+
+    def like(self, other: "Components", number: int) -> int | None:
+        """The one that is the same sound as a component of another run."""
+        signature = other.widened(other.signatures[number])[self.bands]
+        cosines = self.street.cosines(self.signatures, signature)
         return int(cosines.argmax()) if cosines.max() > SAME else None
+
+    def _heard(self, energy: np.ndarray) -> np.ndarray:
+        """(seconds, count). Each second is judged on the bands that it has."""
+        heard, measured = np.zeros((len(energy), len(self.spectra)), bool), np.isfinite(energy)
+        first, powers = HUM + self.street.hum.any(), self.signatures**2
+        for bands in np.unique(measured[measured.sum(axis=1) >= MIN_BANDS], axis=0):
+            rows, street = (measured == bands).all(axis=1), self.street.within(bands)
+            logs = np.log(energy[np.ix_(rows, bands)])
+            if first < len(self.spectra):
+                heard[rows, first:] = street.matches(logs, self.signatures[first:, bands])
+            heard[rows, HUM:first] = street.hums(logs)[:, None]
+            heard[rows] &= powers @ bands > powers.sum(axis=1) / 2  # else too little of it was measured
+            heard[rows, :HUM] = True
+        return heard
 
 
 def factorise(energy: np.ndarray, progress: Callable[[float], None]) -> Components:
-    """From seconds, (seconds, 29), that all have the same bands."""
+    """From seconds, (seconds, 29), that all have the same bands.
+
+    From a start by chance, NMF spends its components on traffic and loses the rare sounds. So each sound starts from a
+    group of like seconds, and has a gain in those alone: multiplicative updates keep a zero at zero.
+    """
+    bands, rng = np.isfinite(energy[0]), np.random.default_rng(0)
+    logs = np.log(energy[:, bands] + FLOOR)
+    street = Street.of(logs)
+    groups = street.groups(logs, SOUNDS, progress)
+    rows = np.r_[*(rng.choice(group.clearest, EACH) for group in groups), rng.choice(len(logs), OTHERS)]
+    bed = street.usual - street.hum
+    relative = np.exp(logs[rows] - bed).astype(float)
+    always = [*(BROAD[:, bands] + 1e-3), *([np.expm1(street.hum)] if street.hum.any() else [])]
+    own = [slice(number * EACH, (number + 1) * EACH) for number in range(len(groups))]
+    seeds = [(np.median(relative[part], axis=0) - np.exp(street.hum)).clip(0.01) for part in own]
+    gains = np.column_stack([np.ones((len(rows), len(always))), *(group.holds[rows] for group in groups)])
+    gains[:, :HUM] = 0.3
+    gains, shapes = _nmf(relative, gains, np.array([*always, *seeds]))
+    shapes[:HUM] = ndimage.median_filter(shapes[:HUM], (1, 5), mode="nearest")  # tones are left to the sounds
+
+    signatures = np.zeros_like(shapes)
+    signatures[HUM : len(always)] = street.hum
+    for number, part in enumerate(own, len(always)):
+        signatures[number] = np.log1p(np.outer(gains[part, number], shapes[number] / np.exp(street.hum))).mean(axis=0)
+    shapes[HUM:][signatures[HUM:] < SKIRT] = 0
+    again = [(street.cosines(signatures[:number], each) > SAME).any() for number, each in enumerate(signatures)]
+    new = shapes.any(axis=1) & ~np.array(again)
+    spectra = (shapes * np.exp(bed))[new]
+    return Components(bands, spectra / (spectra @ A_GAINS[bands])[:, None], signatures[new], street)
+
+
+def _nmf(relative: np.ndarray, gains: np.ndarray, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """By Itakura and Saito's divergence, which minds a quiet band as much as a loud one."""
     from sklearn.decomposition import non_negative_factorization
     from sklearn.exceptions import ConvergenceWarning
 
-    bands = np.isfinite(energy[0])
-    quiet = np.percentile(energy[:, bands], 25, axis=0)
-    relative = _sample(energy[:, bands] / quiet).astype(float).clip(1e-3)
-    shapes = _seeds(relative, min(COUNT, int(bands.sum()) // 2), progress)
+    options = {"init": "custom", "solver": "mu", "beta_loss": "itakura-saito", "max_iter": UPDATES, "tol": 0}
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        # Itakura and Saito's divergence minds a quiet band as much as a loud one.
-        options = {"init": "custom", "solver": "mu", "beta_loss": "itakura-saito", "max_iter": 20, "tol": 0}
-        _, shapes, _ = non_negative_factorization(relative, _gains(shapes, relative) + 1e-3, shapes + 1e-5, **options)
-    shapes = _trimmed(shapes)
-    units = shapes / np.linalg.norm(shapes, axis=1, keepdims=True)
-    shapes = shapes[~np.tril(units @ units.T > SAME, -1).any(axis=1)]
-    spectra, own = np.zeros((2, len(shapes), len(bands)))
-    spectra[:, bands], own[:, bands] = shapes * quiet, np.sqrt(shapes)
-    spectra /= (spectra @ A_GAINS)[:, None]
-    gains = np.sort(_gains(spectra[:, bands], relative * quiet), axis=0)
-    middles = (gains.cumsum(axis=0) >= gains.sum(axis=0) / 2).argmax(axis=0)
-    return Components(spectra, own / own.sum(axis=1, keepdims=True), to_db(gains[middles, range(len(spectra))]))
+        return non_negative_factorization(relative, gains, shapes, **options)[:2]
 
 
-def pursue(second: np.ndarray, spectra: np.ndarray) -> dict[int, float]:
-    """Orthogonal matching pursuit with no negative gains: the few components of a second, and their levels."""
-    bands = second > 0
-    second, spectra = second[bands], spectra[:, bands]
-    chosen: list[int] = []
-    gains, left = np.zeros(0), np.sqrt(bands.sum())
-    for _ in range(min(MAX_PARTS, len(spectra))):
-        trials = {new: _fit(spectra[[*chosen, new]], second) for new in range(len(spectra)) if new not in chosen}
-        best, (new_gains, new_left) = min(trials.items(), key=lambda trial: trial[1][1])
-        if left**2 - new_left**2 < WORTH:
-            break
-        chosen, gains, left = [*chosen, best], new_gains, new_left
-    return {index: float(to_db(gain)) for index, gain in zip(chosen, gains, strict=True) if gain > 0}
+def _fit(spectra: np.ndarray, energy: np.ndarray, allowed: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The gains of the `allowed` components, (seconds, count), and the divergence that is left of each second.
 
-
-def _sample(relative: np.ndarray) -> np.ndarray:
-    """Some by chance, and some where each band stands out most, or a bell that rings for seconds would be missed."""
-    if len(relative) <= SAMPLE:
-        return relative
-    each, total = SAMPLE // 4 // relative.shape[1], relative.sum(axis=1)
-    striking = [np.argpartition(band / total, -each)[-each:] for band in relative.T]
-    return relative[np.unique(np.r_[np.random.default_rng(0).choice(len(relative), SAMPLE * 3 // 4), *striking])]
-
-
-def _seeds(relative: np.ndarray, count: int, progress: Callable[[float], None]) -> np.ndarray:
-    """Each is what the earlier ones leave out of many like seconds. From a start by chance, rare sounds are lost."""
-    shapes = np.ones((1, relative.shape[1]))
-    while len(shapes) < count:
-        progress(len(shapes) / count)
-        model = (_gains(shapes, relative) @ shapes).clip(1e-3)
-        excess = np.log(relative / model).clip(1e-6) ** 2
-        cost = excess.sum(axis=1) - np.median(excess.sum(axis=1))
-        worst = np.argsort(-cost)[: len(relative) // 4]
-        units = excess[worst] / np.linalg.norm(excess[worst], axis=1, keepdims=True)
-        alike = units[::3] @ units.T > SAME
-        chosen = worst[alike[(alike @ cost[worst]).argmax()]]
-        rest = (relative[chosen] - model[chosen]).clip(1e-9)
-        shapes = _trimmed(np.vstack([shapes, np.median(rest / rest.sum(axis=1, keepdims=True), axis=0)]))
-    return shapes
-
-
-def _trimmed(shapes: np.ndarray) -> np.ndarray:
-    shapes = shapes / shapes.max(axis=1, keepdims=True).clip(1e-30)
-    shapes[1:][shapes[1:] < SKIRT] = 0
-    return shapes[shapes.any(axis=1)]
-
-
-def _gains(spectra: np.ndarray, energy: np.ndarray) -> np.ndarray:
-    return np.array([_fit(spectra, second)[0] for second in energy]).reshape(len(energy), len(spectra))
-
-
-def _fit(spectra: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, float]:
-    """Gains, and what is left, by each band's relative error."""
-    return nnls(spectra.T / second[:, None], np.ones(len(second)), maxiter=50 * len(spectra))
+    These are NMF's own updates. scikit-learn's cannot pass over a band that one second lacks.
+    """
+    measured, energy = np.isfinite(energy), np.nan_to_num(energy)
+    gains = allowed * (energy @ spectra.T) / (spectra**2).sum(axis=1)
+    for _ in range(UPDATES):
+        inverse = measured / (gains @ spectra + FLOOR)
+        gains *= (energy * inverse**2) @ spectra.T / (inverse @ spectra.T).clip(1e-30)
+    ratios = np.where(measured, energy / (gains @ spectra + FLOOR), 1)
+    return gains, (ratios - np.log(ratios) - 1).sum(axis=1)

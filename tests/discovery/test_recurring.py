@@ -1,4 +1,5 @@
 import io
+import re
 import time
 from datetime import UTC, datetime
 
@@ -7,10 +8,10 @@ import pytest
 import soundfile
 from playwright.sync_api import expect
 
-from ml.acoustics.bands import A_GAINS, STANDARD_HZ, to_db
+from ml.acoustics.bands import A_GAINS, STANDARD_HZ, to_db, to_energy
 from ml.acoustics.spectra import band_energies
-from ml.discovery.components import factorise, pursue
-from tests.discovery.street import SOUNDS, planted
+from ml.discovery.components import factorise
+from tests.discovery.street import SOUNDS, planted, seconds
 from tests.product import eventually
 from tests.sensors import T0, stamp
 
@@ -34,13 +35,44 @@ def test_a_planted_sound_is_found_and_known_again_in_another_street(components, 
     (energy, gains), (other, other_gains) = planted(LENGTH_S, 1), planted(LENGTH_S, 12)
     levels_db, truth = components.heard_db(energy), gains[name] > 0
     number = (np.isfinite(levels_db) == truth[:, None]).mean(axis=0).argmax()
-    elsewhere_db = components.heard_db(other, elsewhere=True)
+    elsewhere_db = components.heard_db(other)
     for found_db, own in ((levels_db[:, number], gains[name]), (elsewhere_db[:, number], other_gains[name])):
         heard = np.isfinite(found_db)
         assert heard[own > 0].mean() > 0.9 and (own > 0)[heard].mean() > 0.9
         assert abs(np.nanmedian(found_db[own > 0] - to_db(own[own > 0] * (SOUNDS[name] @ A_GAINS)))) < 2.5
-    assert number in pursue(energy[truth.argmax()], components.spectra)
-    assert components.like(components.own[number]) == number
+    assert number in components.pursue(energy[truth.argmax()])
+    assert components.like(components, number) == number
+
+
+def test_a_hum_that_never_stops_is_a_sound_and_hides_no_other():
+    (energy, gains), hum = planted(LENGTH_S, 1), SOUNDS["hum"]
+    energy = energy + (1 - gains["hum"][:, None]) * hum
+    components = factorise(energy, lambda done: None)
+    levels_db = components.heard_db(energy)
+    heard = np.isfinite(levels_db)
+    number = heard.sum(axis=0).argmax()
+    assert heard[:, number].mean() > 0.95 and np.nanmedian(levels_db[:, number]) == pytest.approx(56, abs=1)
+    assert STANDARD_HZ[components.spectra[number].argmax()] == 100
+    assert np.isfinite(components.heard_db(seconds(LENGTH_S, 12))[:, number]).mean() < 0.05
+    ringing = gains["bell"] > 0
+    bell = (heard == ringing[:, None]).mean(axis=0).argmax()
+    assert {number, bell} <= set(components.pursue(energy[ringing.argmax()]))
+
+
+def test_a_sound_is_judged_on_the_bands_that_a_sensor_has(components):
+    energy, gains = planted(LENGTH_S, 1)
+    heard = np.isfinite(components.heard_db(energy))
+    alarm, hum = ((heard == (gains[name] > 0)[:, None]).mean(axis=0).argmax() for name in ("alarm", "hum"))
+    energy[:, np.array(STANDARD_HZ) < 250], energy[:10] = np.nan, np.nan
+    heard = np.isfinite(components.heard_db(energy))
+    assert (heard[:, alarm] == (gains["alarm"] > 0)).mean() > 0.99
+    assert not heard[:, hum].any() and not heard[:10].any() and components.pursue(energy[0]) == {}
+
+
+@pytest.mark.parametrize("spread_db", [0, 1])
+def test_steady_noise_has_no_recurring_sound(spread_db):
+    energy = to_energy(np.random.default_rng(0).normal(40, spread_db, (LENGTH_S, len(STANDARD_HZ))))
+    assert np.isnan(factorise(energy, lambda done: None).heard_db(energy)).all()
 
 
 @pytest.fixture
@@ -160,7 +192,7 @@ def test_staff_name_a_sound_which_outlives_a_new_run(catalogued, page, sign_in, 
     expect(page.get_by_role("heading", name="<b>Fan")).to_be_visible()
     accessible()
     page.get_by_role("region", name="<b>Fan").get_by_role("link").click()
-    expect(page.locator("#named")).to_contain_text("at 56 dB(A)", timeout=30_000)
+    expect(page.locator("#named")).to_contain_text(re.compile(r"at 5[5-7] dB\(A\)"), timeout=30_000)
     expect(page.locator("#parts")).to_contain_text("<b>Fan")
     accessible()
     page.goto(f"{device.site.map_path}?show={device.site.named_sources.get().key}")
