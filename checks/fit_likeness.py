@@ -34,7 +34,7 @@ def varied(audio, rng):
         echoes = rng.normal(size=RATE_HZ // 2) * np.exp(-np.linspace(0, rng.uniform(4, 20), RATE_HZ // 2))
         echoes[0] = np.linalg.norm(echoes) * rng.uniform(1, 3)
         audio = fftconvolve(audio, echoes.astype(np.float32))[: len(audio)]
-    return audio, rng.choice([4, 6, 6, 6, 6, 8, 12, 20])
+    return audio, rng.choice([4, 6, 6, 6, 6, 8, 15, 35])
 
 
 def selection(indexed, planting, rng):
@@ -82,8 +82,12 @@ def examples(backgrounds, clips, rng):
                 same.append(frame)
             elif clips[there.clip].group != clips[planting.clip].group:
                 rivals.append(frame)
+        if not bare and rng.random() < 0.3:  # else only rivals share a background, and an exact copy passes for one
+            same.append(first)
         if frames := same + rivals[:5] + rng.permutation(rivals[5:])[:3].tolist():
             own, *found = measured(indexed.read([first, *frames], end - first), rng)
+            if first in same:
+                found[len(same) - 1] *= np.exp(rng.normal(0, rng.choice([0, 0.03, 0.1]), own.shape))
             yield compare(Query.of(own), np.stack(found)).astype(np.float16), np.arange(len(frames)) < len(same)
 
 

@@ -5,6 +5,9 @@ import pytest
 from playwright.sync_api import expect
 
 from ml.acoustics.bands import A_GAINS, to_db, to_energy
+from ml.discovery.fingerprints import Query
+from ml.discovery.likeness import likeness
+from ml.discovery.search import SAME
 from tests.sensors import T0, stamp, street
 
 START_S = T0 + 3600 - 150  # so that an occurrence straddles two hours
@@ -65,6 +68,15 @@ def test_a_sound_is_found_where_it_recurs_and_its_frames_count(pair):
     assert found_s(device, 30, at=neighbour.slug) == []
     index.clear()
     assert not neighbour.sensor.fingerprints.exists() and device.sensor.fingerprints.count() == 2
+
+
+@pytest.mark.parametrize("above_db", [6, 20, 50])
+def test_an_exact_copy_is_the_same_sound_and_another_on_the_same_background_is_not(above_db):
+    energy = np.stack([to_energy(street(16, 1))] * 2)
+    for seed, own in enumerate(energy):
+        own[48:73] += sound(seed, 0) * to_energy(above_db) * (own[48:73] @ A_GAINS).mean()
+    copy, other = likeness(Query.of(energy[0, :, 4:28]), energy[..., 4:28])
+    assert copy > SAME > other
 
 
 def test_a_search_needs_the_permission_and_a_few_seconds_of_short_frames(device):
