@@ -10,7 +10,7 @@ from ml.acoustics.bands import a_weights_db, to_db, to_energy
 from ml.discovery.fingerprints import AROUND_S, BANDS_HZ, RATE, Query
 from ml.discovery.likeness import likeness
 
-BATCH, MAX_BATCHES = 64, 8
+BATCH, MAX_BATCHES = 64, 6  # more would take a month's search to 1 s
 PER_FINGERPRINT = 128  # candidates
 SAME = 2  # the least likeness of an occurrence: well over even odds, since a month holds many rivals
 
@@ -26,7 +26,6 @@ def search(
     fingerprints: Iterable[tuple[int, int, bytes | memoryview]],
     read: Callable[[list[int]], np.ndarray],
     allowed: Callable[[int], bool],
-    batch: int = BATCH,
 ) -> tuple[list[Occurrence], bool]:
     """Returns them in order of time, and whether there may be more.
 
@@ -35,7 +34,7 @@ def search(
     """
     rest, found = filter(allowed, ranked(query, fingerprints)), []
     for _ in range(MAX_BATCHES):
-        if not (frames := list(islice(rest, batch))):
+        if not (frames := list(islice(rest, BATCH))):
             break
         energy = read(frames)
         sounds = energy[:, AROUND_S * RATE : -AROUND_S * RATE]
