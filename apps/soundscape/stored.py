@@ -20,7 +20,8 @@ from ml.indicators.tally import Tallies
 Period = tuple[int, int, int]  # a sensor's key, a start and an end in seconds
 TALLY = ("sums", "histogram", "versions")
 SENSOR_SHIFT = 34  # a sensor's key above a time makes one number that orders both, from 1970 until after 2200
-_COPY_HEADER_BYTES, _ROW_START, _LENGTH = 19, struct.Struct(">6xq4xq"), struct.Struct(">i")
+SHARED_BY = 8  # sensors, on average, from which runs are read by bitmap
+_COPY_HEADER_BYTES, _ROW_START, _LENGTH = 19, struct.Struct(">6xq4xq4xq"), struct.Struct(">i")
 
 
 @dataclass(frozen=True)
@@ -115,26 +116,39 @@ def delete_rollups(keys: Sequence[tuple[int, str, int]]) -> None:
 
 
 def _select(table: str, columns: Sequence[str], runs: Sequence[tuple[int, int, int, str]], condition: str) -> Rollups:
-    rows = []
+    askers: dict[tuple[int, int, str], dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+    for number, (key, start_s, end_s, unit) in enumerate(runs):
+        askers[start_s, end_s, unit][key].append(number)
+    rows, numbers = [], list(askers.values())
     if runs:
+        # Only a bitmap scan reads pages ahead, which halves the time of a run that many sensors share.
+        # Either scan stays on the index, whatever the planner believes of a young table.
+        shunned = ["seqscan", "indexscan" if len(runs) >= SHARED_BY * len(askers) else "bitmapscan"]
         with connection.cursor() as cursor, connection.wrap_database_errors:
-            # OFFSET 0 keeps the planner on the index, whatever it believes of a young table.
             statement = cursor.mogrify(
-                f"""COPY (SELECT run.number - 1, found.* FROM unnest(%s::int[], %s::int8[], %s::int8[], %s::text[])
-                    WITH ORDINALITY AS run (sensor_id, start_s, end_s, unit, number),
-                    LATERAL (SELECT start_s, {", ".join(columns)} FROM {table} WHERE sensor_id = run.sensor_id
+                f"""{"".join(f"SET LOCAL enable_{scan} = off;" for scan in shunned)}
+                    COPY (SELECT run.number - 1, found.* FROM unnest(%s::text[], %s::int8[], %s::int8[], %s::text[])
+                    WITH ORDINALITY AS run (sensors, start_s, end_s, unit, number),
+                    LATERAL (SELECT sensor_id::int8, start_s, {", ".join(columns)} FROM {table}
+                             WHERE sensor_id = ANY(run.sensors::int[])
                              AND start_s >= run.start_s AND start_s < run.end_s AND {condition} OFFSET 0) found
-                    ) TO STDOUT (FORMAT binary)""",
-                list(map(array, zip(*runs, strict=True))),
+                    ) TO STDOUT (FORMAT binary);
+                    {"".join(f"SET LOCAL enable_{scan} TO DEFAULT;" for scan in shunned)}""",
+                [
+                    array("{" + ",".join(map(str, keys)) + "}" for keys in numbers),
+                    *map(array, zip(*askers, strict=True)),
+                ],
             )
             cursor.copy_expert(statement, copied := io.BytesIO())  # a SELECT would spell the blobs out in hexadecimal
-        rows = sorted(_copied_rows(copied.getbuffer(), len(columns)))  # here, since PostgreSQL would sort the blobs too
-    run, start_s, *blobs = zip(*rows, strict=True) if rows else [()] * (2 + len(columns))
-    return Rollups(np.array(run, int), np.array(start_s, np.int64), list(blobs))
+        found = _copied_rows(copied.getbuffer(), len(columns))
+        # Sorted here, since PostgreSQL would sort the blobs too.
+        rows = sorted((number, *row) for shared, key, *row in found for number in numbers[shared][key])
+    run, starts_s, *blobs = zip(*rows, strict=True) if rows else [()] * (2 + len(columns))
+    return Rollups(np.array(run, int), np.array(starts_s, np.int64), list(blobs))
 
 
 def _copied_rows(data: memoryview, blobs: int) -> Iterator[list[Any]]:
-    """PostgreSQL's binary COPY, of two bigints and so many blobs in each row, of which none is null."""
+    """PostgreSQL's binary COPY, of three bigints and so many blobs in each row, of which none is null."""
     at = _COPY_HEADER_BYTES
     while at + _ROW_START.size < len(data):
         row, at = list(_ROW_START.unpack_from(data, at)), at + _ROW_START.size
