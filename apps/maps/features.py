@@ -1,7 +1,7 @@
 """A site's sensors as a table with flat names: as GeoJSON features (RFC 7946) for any GIS, or as the map's columns."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -43,14 +43,15 @@ def site_table(
     when: When = When(),
     *,
     fine: bool = False,
-    names: Iterable[str] | None = None,
+    names: Collection[str] | None = None,
 ) -> Table:
     """With no bounds and no filter, each sensor's last minute of data, where it stands now."""
+    l50 = names is None or "l50_db" in names
     with history.snapshot():
         if start_s is None and end_s is None and when == When():
-            table, columns = _latest(site, listed(sensors.exclude(state=Sensor.State.RETIRED)))
+            table, columns = _latest(site, listed(sensors.exclude(state=Sensor.State.RETIRED)), l50)
         else:
-            table, columns = _period(site, listed(sensors), start_s, end_s, when, fine)
+            table, columns = _period(site, listed(sensors), start_s, end_s, when, fine, l50)
     if names is None:
         return table | as_lists(columns) | _named(site, table, when)
     table |= as_lists({name: columns[name] for name in names if name in columns})
@@ -107,10 +108,11 @@ def _named(site: Site, table: Table, when: When) -> Table:
     return as_lists({key: source.presence(periods, when) for key, source in sources.items()})
 
 
-def _latest(site: Site, sensors: list[Listed]) -> tuple[Table, Columns]:
+def _latest(site: Site, sensors: list[Listed], l50: bool) -> tuple[Table, Columns]:
+    fields = stored.TALLY if l50 else stored.A_TALLY
     with connection.cursor() as cursor:
         cursor.execute(
-            f"SELECT sensor_id, start_s, end_s, stale_at_s, {', '.join(stored.TALLY)} FROM {Latest._meta.db_table} "
+            f"SELECT sensor_id, start_s, end_s, stale_at_s, {', '.join(fields)} FROM {Latest._meta.db_table} "
             "WHERE sensor_id = ANY(%s::int[])",
             [stored.array(sensor.key for sensor in sensors)],
         )
@@ -127,7 +129,9 @@ def _latest(site: Site, sensors: list[Listed]) -> tuple[Table, Columns]:
         times.append(state or (None, None, None))
         moves.append(moved_s)
     known = np.array([row for row, state in enumerate(times) if state[0] is not None], int)
-    tallies = codec.unpack_tallies(*([times[row][column] for row in known.tolist()] for column in (3, 4, 5)))
+    tallies = codec.unpack_tallies(
+        *([times[row][column] for row in known.tolist()] for column in range(-len(fields), 0))
+    )
     starts_s, ends_s, stale_at_s = ([state[column] for state in times] for column in range(3))
     day_periods = (
         history.calendar_of(site.timezone, site.periods).slices(np.array(ends_s)[known].astype(np.int64) - 1) % 3
@@ -140,14 +144,14 @@ def _latest(site: Site, sensors: list[Listed]) -> tuple[Table, Columns]:
 
 
 def _period(
-    site: Site, sensors: list[Listed], start_s: int | None, end_s: int | None, when: When, fine: bool
+    site: Site, sensors: list[Listed], start_s: int | None, end_s: int | None, when: When, fine: bool, l50: bool
 ) -> tuple[Table, Columns]:
     rows, periods = [], []
     for sensor, (key, *bounds) in zip(sensors, history.bounded([s.key for s in sensors], start_s, end_s), strict=True):
         for number, (place, period) in enumerate(stays(sensor.places, *bounds), 1):
             rows.append((sensor, place, sensor.slug if number == 1 else f"{sensor.slug}:{number}"))
             periods.append((key, *period))
-    columns = history.columns(site, periods, when, fine)
+    columns = history.columns(site, periods, when, fine, l50=l50)
     table = _table(site, rows) | {
         "start_s": [period[1] for period in periods],
         "end_s": [period[2] for period in periods],

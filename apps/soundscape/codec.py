@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 import zstandard
@@ -38,32 +38,34 @@ def unpack_minutes(blobs: Iterable[Blob]) -> tuple[np.ndarray, list[int]]:
     return records.view(SECOND)[:, 0], counts
 
 
-def pack_tallies(tallies: Tallies) -> list[tuple[bytes, bytes, bytes]]:
+def pack_tallies(tallies: Tallies) -> list[tuple[bytes, ...]]:
     """The fields of `Tallied`, for each row."""
     sums = np.zeros(len(tallies), _SUMS)
     sums["version"], sums["vector"], sums["peaks"] = VERSION, tallies.vectors, tallies.peaks
     histograms = tallies.histograms.sorted_indices()
-    firsts, bins = histograms.indptr[:-1][np.diff(histograms.indptr) > 0], np.zeros(histograms.nnz, _BIN)
+    half = 2 * np.arange(len(tallies)).repeat(np.diff(histograms.indptr)) + (histograms.indices >= BINS)
+    firsts, bins = np.flatnonzero(np.diff(half, prepend=-1)), np.zeros(histograms.nnz, _BIN)
     bins["step"], bins["seconds"] = np.diff(histograms.indices, prepend=0), histograms.data
     bins["step"][firsts] = histograms.indices[firsts]
-    packed = _close(bins[first:end].tobytes() for first, end in pairwise(histograms.indptr.tolist()))
+    bounds = half.searchsorted(np.arange(2 * len(tallies) + 1)).tolist()
+    halves = _close(bins[first:end].tobytes() for first, end in pairwise(bounds))
     versions = [np.array(sorted(models), "<u4").tobytes() for models in tallies.models]
-    return [(sums[row : row + 1].tobytes(), packed[row], versions[row]) for row in range(len(tallies))]
+    return list(zip(map(np.void.tobytes, sums), versions, halves[::2], halves[1::2], strict=True))
 
 
-def unpack_tallies(sums: Sequence[Blob], histograms: Sequence[Blob] = (), versions: Sequence[Blob] = ()) -> Tallies:
-    """From `sums` alone, they have no percentiles and name no model."""
+def unpack_tallies(sums: Sequence[Blob], versions: Sequence[Blob] = (), *histograms: Sequence[Blob]) -> Tallies:
+    """From the first fields of `Tallied`. They lack what the others hold: from `sums` alone, models and percentiles."""
     records = np.frombuffer(b"".join(sums), _SUMS)
     if (records["version"] != VERSION).any():
         raise ValueError("This summary has a version that is unknown to this release.")
     matrix = sparse.csr_array((len(sums), 2 * BINS))
-    if histograms:
-        bodies = _open(histograms)
+    if bodies := _open(chain.from_iterable(zip(*histograms, strict=True))):
         bins, counts = np.frombuffer(b"".join(bodies), _BIN), np.array(list(map(len, bodies))) // _BIN.itemsize
         bounds, reached = np.append(0, counts.cumsum()).astype(np.int32), np.zeros(len(bins) + 1, np.int32)
         np.cumsum(bins["step"], out=reached[1:], dtype=np.int32)
         indices = reached[1:] - reached[bounds[:-1]].repeat(counts)
-        matrix = sparse.csr_array((bins["seconds"].astype(float), indices, bounds), matrix.shape)
+        rows = bounds[:: len(histograms)].copy()
+        matrix = sparse.csr_array((bins["seconds"].astype(float), indices, rows), matrix.shape)
     models = [_models(bytes(blob)) for blob in versions] or [frozenset()] * len(sums)
     return Tallies(records["vector"].copy(), records["peaks"].copy(), matrix, models)
 

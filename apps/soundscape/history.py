@@ -59,16 +59,22 @@ def read_seconds(periods: Sequence[Period], heard: int = 0) -> list[np.ndarray]:
     return [seconds.records[first:end] for first, end in zip(*seconds.ranges(periods), strict=True)]
 
 
-def columns(site: Site, periods: Sequence[Period], when: When = When(), fine: bool = False) -> Columns:
-    """A value for each period. Bounds off the quarters of an hour read single seconds, up to `MAX_SCANNED_S`."""
+def columns(
+    site: Site, periods: Sequence[Period], when: When = When(), fine: bool = False, *, l50: bool = False
+) -> Columns:
+    """A value for each period. Bounds off the quarters of an hour read single seconds, up to `MAX_SCANNED_S`.
+
+    `l50_db` takes as long to read as all the rest, so it is there only if asked for.
+    """
     calendar = calendar_of(site.timezone, site.periods)
     spans_s = [calendar.length_s(start_s, end_s, when) for _, start_s, end_s in periods]
-    return summarise_for(site, tally(periods, when), spans_s, fine=fine)
+    found = summarise_for(site, tally(periods, when, stored.TALLY if l50 else stored.A_TALLY), spans_s, fine=fine)
+    return {name: values for name, values in found.items() if l50 or name != "l50_db"}
 
 
-def tally(periods: Sequence[Period], when: When) -> Tallies:
+def tally(periods: Sequence[Period], when: When, fields: Sequence[str] = stored.TALLY) -> Tallies:
     with snapshot():
-        totals = [total for plan in plans(periods, when) for total in _totals(plan, len(periods))]
+        totals = [total for plan in plans(periods, when) for total in _totals(plan, len(periods), fields)]
     if len(totals) <= 1:
         return totals[0] if totals else Tallies.empty(len(periods))
     into = np.tile(np.arange(len(periods)), len(totals))
@@ -76,7 +82,7 @@ def tally(periods: Sequence[Period], when: When) -> Tallies:
 
 
 def summaries(site: Site, periods: Sequence[Period], when: When = When(), fine: bool = False) -> list[Summary]:
-    return as_summaries(columns(site, periods, when, fine))
+    return as_summaries(columns(site, periods, when, fine, l50=True))
 
 
 def summarise_for(site: Site, tallies: Tallies, spans_s: ArrayLike, *, fine: bool = False) -> Columns:
@@ -143,11 +149,11 @@ def bounded(keys: Sequence[int], start_s: int | None, end_s: int | None) -> list
     return periods
 
 
-def _totals(plan: Plan, count: int) -> Iterator[Tallies]:
+def _totals(plan: Plan, count: int, fields: Sequence[str]) -> Iterator[Tallies]:
     def total(parts: Tallies, starts_s: ArrayLike, owners: np.ndarray) -> Tallies:
         return parts.placed(plan.calendar.slices(np.asarray(starts_s)) % 3).added(np.arange(len(parts)), owners, count)
 
-    blobs, owners, starts_s = plan.read_rollups(stored.TALLY)
+    blobs, owners, starts_s = plan.read_rollups(fields)
     if len(owners):
         yield total(codec.unpack_tallies(*blobs), starts_s, owners)
     if plan.edges:

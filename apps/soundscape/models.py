@@ -33,8 +33,9 @@ class Tallied(models.Model):
     """One row of `Tallies`, as `codec.pack_tallies` gives it."""
 
     sums = models.BinaryField()
-    histogram = models.BinaryField()
     versions = models.BinaryField(help_text="Of the models that judged it.")
+    histogram = models.BinaryField()
+    histogram_z = models.BinaryField()
 
     class Meta:
         abstract = True

@@ -65,8 +65,8 @@ def _write_totals(calendar: Calendar, unit: str, periods: list[Period]) -> None:
     if unit in SLICED:
         rows, into = np.tile(rows, 2), np.append(into, into + 1 + own_slice)
     keys = [(key, name, start_s) for key, start_s, _ in periods for name in names]
-    tallies = codec.unpack_tallies(*blobs[:3]).placed(own_slice % 3).added(rows, into, len(keys))
-    write(keys, tallies, adding(rows, into, (len(keys), len(run))) @ spectra.counted(blobs[0], blobs[3]))
+    tallies = codec.unpack_tallies(*blobs[:-1]).placed(own_slice % 3).added(rows, into, len(keys))
+    write(keys, tallies, adding(rows, into, (len(keys), len(run))) @ spectra.counted(blobs[0], blobs[-1]))
 
 
 def write(keys: Sequence[tuple[int, str, int]], tallies: Tallies, sums: np.ndarray) -> None:

@@ -18,7 +18,8 @@ from ml.indicators.events import MAX_PAUSE_S
 from ml.indicators.tally import Tallies
 
 Period = tuple[int, int, int]  # a sensor's key, a start and an end in seconds
-TALLY = ("sums", "histogram", "versions")
+TALLY = ("sums", "versions", "histogram", "histogram_z")
+A_TALLY = TALLY[:-1]  # enough for all but `l50_db`, with half the bins
 SENSOR_SHIFT = 34  # a sensor's key above a time makes one number that orders both, from 1970 until after 2200
 SHARED_BY = 8  # sensors, on average, from which runs are read by bitmap
 _COPY_HEADER_BYTES, _ROW_START, _LENGTH = 19, struct.Struct(">6xq4xq4xq"), struct.Struct(">i")

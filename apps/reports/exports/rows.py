@@ -86,7 +86,7 @@ def _read(export: Export, stretches: list[Stretch], schema: pl.Schema) -> pl.Dat
         times_s, found = _seconds(export, periods[0])
         bounds_s, owner = np.column_stack([times_s, times_s + 1]), np.zeros(len(times_s), int)
     else:
-        bounds_s, found = np.array(periods)[:, 1:], history.columns(site, periods, export.when, export.fine)
+        bounds_s, found = np.array(periods)[:, 1:], history.columns(site, periods, export.when, export.fine, l50=True)
     kept = (found["covered_s"] > 0) | (found["excluded_s"] > 0)
     if not kept.any():
         return schema.to_frame()

@@ -17,7 +17,12 @@ KEEP_INLINE.append("ALTER TABLE soundscape_latest SET (fillfactor = 50)")
 
 
 def tallied(model: str) -> list[migrations.AddField]:
-    fields = {"sums": {}, "histogram": {}, "versions": {"help_text": "Of the models that judged it."}}
+    fields = {
+        "sums": {},
+        "versions": {"help_text": "Of the models that judged it."},
+        "histogram": {},
+        "histogram_z": {},
+    }
     return [migrations.AddField(model, name, models.BinaryField(**options)) for name, options in fields.items()]  # type: ignore[call-overload]
 
 
