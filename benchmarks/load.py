@@ -32,7 +32,7 @@ def main(minutes: float, sensors: int, viewers: int, history: int) -> None:
             await asyncio.sleep(BATCH_S)
             maps = asyncio.to_thread(lambda: map_ms.extend(_read_map(product.url, end_s)))
             # About two thirds of the time, so that the load outlasts it even if answers are slow.
-            rounds = max(int(minutes * 60 / 1.5 / (24 * READ_PAUSE_S)), 1)
+            rounds = max(int(minutes * 60 / 1.5 / (26 * READ_PAUSE_S)), 1)
             reads = asyncio.to_thread(
                 lambda: history and read_ms.update(reading.measure(product.url, rounds, READ_PAUSE_S))
             )

@@ -7,14 +7,18 @@ import random
 import time
 from collections.abc import Callable
 from functools import partial
+from zoneinfo import ZoneInfo
 
 import httpx
 import numpy as np
 from tqdm import tqdm
 
+from ml.indicators.clock import day_around
+
 SITES = {"a-tenth": (200, 36, 0.7), "a-year": (200, 365, 7)}  # sensors, days of rollups, days of minutes
 END_S = int(time.time()) // 900 * 900 - 3600
 REQUESTS = 20
+ZONE = ZoneInfo("Europe/Paris")
 
 
 def prepare(sensors: int | None = None) -> None:
@@ -42,9 +46,14 @@ def measure(url: str, requests: int = REQUESTS, pause_s: float = 0) -> dict[str,
                 # The end is any second of the days that have minutes; an older bound could read none.
                 ends_s = END_S - rng.randrange(int(minute_days * 86_400))
                 some = {"start": iso(rng.randrange(first_s, ends_s)), "end": iso(ends_s)}
+                bounds_s = sorted(rng.sample(range(first_s + 86_400, END_S, 86_400), 2))
+                whole_days = {
+                    name: iso(day_around(ZONE, time_s)[0]) for name, time_s in zip(whole, bounds_s, strict=True)
+                }
                 questions = {
                     "The latest map": (f"sites/{slug}/columns", {}),
                     "The latest map as GeoJSON": (f"sites/{slug}/sensors.geojson", {}),
+                    "The map of any whole days": (f"sites/{slug}/columns", whole_days),
                     "The map of any period": (f"sites/{slug}/columns", some),
                     "The map of any period as GeoJSON": (f"sites/{slug}/sensors.geojson", some),
                     "The map of any period's nights": (f"sites/{slug}/columns", some | {"period": "night"}),
@@ -100,7 +109,7 @@ def seed(slug: str, count: int, first_s: int, minutes_from_s: int, day: np.ndarr
     from ml.indicators.tally import Tallies
 
     site, rng = (
-        Site.objects.create(slug=slug, name=slug, timezone="Europe/Paris", public=True),
+        Site.objects.create(slug=slug, name=slug, timezone=ZONE.key, public=True),
         np.random.default_rng(0),
     )
     sensors = Sensor.objects.bulk_create(Sensor(site=site, slug=f"{slug}-{number}") for number in range(count))

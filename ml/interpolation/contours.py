@@ -59,8 +59,8 @@ def _filled(generator: ContourGenerator, low: float, high: float) -> BaseGeometr
     (points,), (rings,), (polygons,) = generator.filled(low - 1e-9, high - 1e-9)  # type: ignore[misc]
     if points is None:
         return shapely.MultiPolygon()
-    shapes = shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, (rings, polygons))
-    return shapely.make_valid(shapely.multipolygons(shapes), method="structure", keep_collapsed=False)
+    shape = shapely.multipolygons(shapely.from_ragged_array(shapely.GeometryType.POLYGON, points, (rings, polygons)))
+    return shape if shape.is_valid else shapely.make_valid(shape, method="structure", keep_collapsed=False)
 
 
 def _parts(shapes: list[BaseGeometry], dimensions: int) -> np.ndarray:

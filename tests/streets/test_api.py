@@ -169,3 +169,19 @@ def test_a_crowd_shares_one_computation_and_never_takes_all_the_threads():
         assert answers.get("a", make) == b"1"
         go.set()
         assert renewing.result() == answers.get("a", make) == b"2"
+
+
+@pytest.mark.parametrize(("cost_s", "fresh_s"), [(0.01, 10), (0.5, 20), (5, 30)])
+def test_a_costly_answer_is_renewed_less_often(cost_s, fresh_s):
+    now_s = [0]
+    answers = shelf.Shelf(lambda: now_s[0])
+
+    def make():
+        now_s[0] += cost_s
+        return b"old"
+
+    answers.get("a", make)
+    now_s[0] += fresh_s - 0.1
+    assert answers.get("a", lambda: b"new") == b"old"
+    now_s[0] += 0.2
+    assert answers.get("a", lambda: b"new") == b"new"
