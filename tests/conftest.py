@@ -54,7 +54,8 @@ def pytest_unconfigure():
 def product():
     import tierce.celery  # noqa: F401
 
-    with Product(FOLDER / "home") as running:
+    # Its worker runs jobs from `tests`, and the `evaluate` extra installs another package of that name.
+    with Product(FOLDER / "home", env={"PYTHONPATH": str(Path(__file__).parents[1])}) as running:
         yield running
 
 
