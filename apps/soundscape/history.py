@@ -64,7 +64,7 @@ def columns(
 ) -> Columns:
     """A value for each period. Bounds off the quarters of an hour read single seconds, up to `MAX_SCANNED_S`.
 
-    `l50_db` takes as long to read as all the rest, so it is there only if asked for.
+    `l50_db` doubles the bins to unpack, so it is there only if asked for.
     """
     calendar = calendar_of(site.timezone, site.periods)
     spans_s = [calendar.length_s(start_s, end_s, when) for _, start_s, end_s in periods]

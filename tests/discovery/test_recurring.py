@@ -192,7 +192,7 @@ def test_staff_name_a_sound_which_outlives_a_new_run(catalogued, page, sign_in, 
     expect(page.get_by_role("heading", name="<b>Fan")).to_be_visible()
     accessible()
     page.get_by_role("region", name="<b>Fan").get_by_role("link").click()
-    expect(page.locator("#named")).to_contain_text(re.compile(r"at 5[5-7] dB\(A\)"), timeout=30_000)
+    expect(page.locator("#named")).to_contain_text(re.compile(r"at 5[67] dB\(A\)"), timeout=30_000)
     expect(page.locator("#parts")).to_contain_text("<b>Fan")
     accessible()
     page.goto(f"{device.site.map_path}?show={device.site.named_sources.get().key}")
